@@ -1,0 +1,1 @@
+"""Decode, record and play."""

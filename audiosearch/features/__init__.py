@@ -1,0 +1,1 @@
+"""Samples to frames, statistics and descriptors."""

@@ -1,0 +1,1 @@
+"""kNN labelling, SVM indexing and validation."""

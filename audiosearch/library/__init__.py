@@ -1,0 +1,1 @@
+"""Storage and folder scanning."""

@@ -1,0 +1,61 @@
+"""What a search is asked, and what it answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from audiosearch.arrays import Floats, Ints
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    SOUND = "sound"
+    PHRASE = "phrase"
+    RECORDING = "recording"
+
+
+class Kind(StrEnum):
+    SAME = "same"
+    SIMILAR = "similar"
+    WEAK = "weak"
+
+
+class Emphasis(NamedTuple):
+    """How much each aspect of a sound counts, from 0 (not at all) through 1 (as usual) to 2."""
+
+    timbre: float = 1.0
+    pitch: float = 1.0
+    envelope: float = 1.0
+    rhythm: float = 1.0
+
+
+@dataclass(frozen=True)
+class Match:
+    """A time range of a library file, in seconds. ``score`` lies in [0, 1]; higher is better."""
+
+    path: str
+    start: float
+    end: float
+    score: float
+    kind: Kind
+    label: str | None
+    duration: float
+    """Of the whole file."""
+    sound_id: int
+    view: str
+    """Which view of the sound placed the match, and so draws its alignment."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The DTW path between a query and a match."""
+
+    cost: Floats
+    """(query frames, match frames): cosine distances, from 0 to 2."""
+    path: Ints
+    """(steps, 2): the row and column of each cell on the path, first to last."""
+    query_times: Floats
+    """Each row's time, in seconds from the start of the query."""
+    match_times: Floats
+    """Each column's time, in seconds in the matched file."""
+    mean_cost: float

@@ -1,0 +1,1 @@
+"""The jobs that the window and the command line both run."""
