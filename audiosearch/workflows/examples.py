@@ -1,0 +1,105 @@
+"""The labelled segments that classifiers and evolution learn from."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import xxhash
+
+from audiosearch.analysis import RECIPE
+from audiosearch.arrays import Ints
+from audiosearch.errors import LabelError
+from audiosearch.learning.sampling import balanced_sample, groups_per_class, ranks_within, shuffled
+from audiosearch.search.copies import copy_groups
+from audiosearch.workflows.collection import Collection
+
+MAX_CLASSES = 2000
+SEGMENTS_PER_SOUND = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """One entry of each array per chosen segment, in corpus order."""
+
+    classes: tuple[str, ...]
+    """Sorted. Each has at least two groups, so that it can be validated."""
+    rows: Ints
+    """Rows of ``corpus.descriptors`` and ``corpus.spans``."""
+    sounds: Ints
+    """Positions in the corpus."""
+    labels: Ints
+    """Positions in ``classes``."""
+    groups: Ints
+    """Segments of one file, and copies of one recording, share a number. Never split a group."""
+    left_out: tuple[str, ...]
+    """Classes that have only one recording."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+@lru_cache(maxsize=1)
+def sound_classes(collection: Collection) -> tuple[tuple[str, ...], Ints]:
+    """Every true label, sorted, and each sound's position among them, or -1 if it has none."""
+    names = tuple(sorted({label for label in collection.sound_labels if label is not None}))
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    return names, np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
+
+
+def labels_digest(collection: Collection) -> str:
+    """Changes whenever a labelled sound comes, goes or gets another label: a stored model is then stale."""
+    names, labels = sound_classes(collection)
+    digest = xxhash.xxh3_64(ascii((RECIPE, names)).encode())
+    digest.update(labels[labels >= 0].tobytes())
+    digest.update(collection.corpus.sound_ids[labels >= 0].astype(np.int64).tobytes())
+    return digest.hexdigest()
+
+
+def has_labels_enough(collection: Collection) -> bool:
+    """Whether two classes have two sounds each. Quick: `labelled_examples` may yet find them to be copies."""
+    _, labels = sound_classes(collection)
+    return 2 <= np.count_nonzero(np.bincount(labels[labels >= 0]) >= 2) <= MAX_CLASSES
+
+
+def labelled_rows(collection: Collection) -> Ints:
+    """The segments of labelled sounds, at most `SEGMENTS_PER_SOUND` of each."""
+    sounds = collection.corpus.segment_sounds
+    labelled = sound_classes(collection)[1][sounds] >= 0
+    rows = np.flatnonzero(labelled)
+    return rows[ranks_within(sounds[rows], shuffled(len(rows))) < SEGMENTS_PER_SOUND]
+
+
+def labelled_examples(collection: Collection, limit: int) -> Examples:
+    """About ``limit`` segments at most, balanced over classes and recordings. Proposals are never among them.
+
+    Raises `LabelError`, naming the cause, unless two classes have two different recordings each.
+    """
+    names, sound_labels = sound_classes(collection)
+    if not names:
+        raise LabelError("No sound has a label. Sort sounds into folders, or label a few in the window.")
+    if len(names) == 1:
+        raise LabelError(f"There is only one class, “{names[0]}”. Learning needs at least two.")
+    rows = labelled_rows(collection)
+    sounds = collection.corpus.segment_sounds[rows]
+    labels, groups = sound_labels[sounds], copy_groups(collection.corpus)[sounds]
+    usable = groups_per_class(labels, groups, len(names)) >= 2
+    class_count = int(usable.sum())
+    if class_count < 2:
+        raise LabelError(
+            "Too few examples: learning needs two classes with at least two different recordings each."
+        )
+    if class_count > MAX_CLASSES:
+        raise LabelError(
+            f"There are {class_count:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Take labels from a higher folder level."
+        )
+    kept = np.flatnonzero(usable[labels])
+    kept = kept[balanced_sample(labels[kept], max(limit, 3 * class_count), groups=groups[kept])]
+    return Examples(
+        classes=tuple(name for name, use in zip(names, usable, strict=True) if use),
+        rows=rows[kept],
+        sounds=sounds[kept],
+        labels=(np.cumsum(usable) - 1)[labels[kept]],
+        groups=groups[kept],
+        left_out=tuple(name for name, use in zip(names, usable, strict=True) if not use),
+    )
