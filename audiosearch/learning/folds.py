@@ -1,0 +1,85 @@
+"""Splits for validation. Every split keeps each group on one side, and each class on the training side."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.arrays import Floats, Ints
+from audiosearch.learning.sampling import groups_per_class, members, ranks_within, shuffled
+
+FOLDS = 5
+HOLD_OUT_REPEATS = 10
+_FEWEST_FAMILIES = 3
+
+
+class Scheme(StrEnum):
+    K_FOLD = "k-fold"
+    HOLD_OUT = "hold-out"
+    LEAVE_ONE_OUT = "leave-one-out"
+
+
+class Split(NamedTuple):
+    known: Ints
+    unseen: Ints
+
+
+def deal_folds(labels: Ints, groups: Ints, count: int, *, seed: int = 0) -> Ints:
+    """Each row's fold, from 0 to ``count - 1``. Groups are dealt out like cards, class after class."""
+    _, first_rows, row_groups = np.unique(groups, return_index=True, return_inverse=True)
+    # Groups are taken in the order of their rows, so the numbers that name them don't matter.
+    order = np.argsort(first_rows)[shuffled(len(first_rows), seed)]
+    order = order[np.argsort(labels[first_rows][order], kind="stable")]
+    folds = np.empty(len(order), np.int64)
+    folds[order] = np.arange(len(order)) % count
+    return folds[row_groups]
+
+
+def fold_splits(folds: Ints) -> list[Split]:
+    return [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
+
+def scheme_splits(scheme: Scheme, labels: Ints, groups: Ints, *, most: int) -> list[Split]:
+    """The splits of ``scheme``. Past ``most`` groups, leave-one-out leaves out several at a time."""
+    if scheme is Scheme.HOLD_OUT:
+        repeats = range(min(HOLD_OUT_REPEATS, most))
+        return [fold_splits(deal_folds(labels, groups, 2, seed=seed))[seed % 2] for seed in repeats]
+    return fold_splits(deal_folds(labels, groups, FOLDS if scheme is Scheme.K_FOLD else most))
+
+
+def families(vectors: Floats, labels: Ints, groups: Ints) -> Ints:
+    """Coarser groups: each recording joins the most similar other one in its class.
+
+    Takes of one source sit together in any folder, and let a classifier seem to predict folders that are
+    only packs or dates. Held out together, they no longer do, while a real class is still recognised.
+    ``vectors`` has unit rows. A class that would be left with too few families keeps its groups.
+    """
+    _, groups = np.unique(groups, return_inverse=True)
+    class_count = int(labels.max()) + 1
+    nearest = np.empty(len(labels), np.int64)
+    closeness = np.empty(len(labels))
+    for rows in members(labels, class_count):
+        for part in np.array_split(rows, len(rows) // 1024 + 1):
+            similarity = vectors[part] @ vectors[rows].T
+            similarity[groups[part, None] == groups[rows]] = -2
+            nearest[part], closeness[part] = rows[similarity.argmax(axis=1)], similarity.max(axis=1)
+    links = np.flatnonzero(ranks_within(groups, np.argsort(-closeness, kind="stable")) == 0)
+    merged = _components(groups, links, nearest[links])
+    enough = groups_per_class(labels, merged, class_count) >= _FEWEST_FAMILIES
+    links = links[enough[labels[links]]]
+    return _components(groups, links, nearest[links])
+
+
+def _components(groups: Ints, these: Ints, those: Ints) -> Ints:
+    """Each row's group once the groups of rows ``these`` and ``those`` are joined pair by pair."""
+    parents = list(range(int(groups.max()) + 1))
+
+    def root(group: int) -> int:
+        while parents[group] != group:
+            parents[group] = parents[parents[group]]
+            group = parents[group]
+        return group
+
+    for this, that in zip(groups[these].tolist(), groups[those].tolist(), strict=True):
+        parents[root(this)] = root(that)
+    return np.array([root(group) for group in range(len(parents))])[groups]
