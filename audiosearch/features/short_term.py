@@ -1,0 +1,160 @@
+"""The 23 short-term features of Namboothiri and Anju, and their 46 mid-term statistics."""
+
+import numpy as np
+
+from audiosearch.analysis import MEL_BANDS
+from audiosearch.arrays import Floats
+from audiosearch.features.bands import HOP, RATE, WINDOW, cosine_basis
+from audiosearch.features.spectra import MARGIN, Page
+from audiosearch.kernels import kernel
+
+MFCC_COUNT = 13
+NAMES = (
+    "zero-crossing rate",
+    "energy",
+    "energy entropy",
+    "spectral centroid",
+    "spectral spread",
+    "spectral entropy",
+    "spectral flux",
+    "spectral roll-off",
+    *(f"MFCC {order}" for order in range(MFCC_COUNT)),
+    "harmonic ratio",
+    "fundamental frequency",
+)
+ENERGY, FIRST_MFCC, HARMONIC_RATIO, FUNDAMENTAL = 1, 8, 21, 22
+MFCC_BASIS = cosine_basis(MEL_BANDS, range(MFCC_COUNT))
+
+_PARTS = 10
+"""Both entropies are taken over this many equal parts of the frame or spectrum."""
+_ROLL_OFF = 0.9
+_KILOHERTZ_PER_BIN = RATE / WINDOW / 1000
+_PITCH_RATE = 16_000
+_PITCH_WINDOW = WINDOW * _PITCH_RATE // RATE
+_SHORTEST_LAG, _LONGEST_LAG = _PITCH_RATE // 2000, _PITCH_RATE // 65
+_VOICED = 0.5
+_TINY = np.float32(1e-30)
+
+
+def _window_correlation() -> Floats:
+    correlation = np.fft.irfft(np.abs(np.fft.rfft(np.hanning(_PITCH_WINDOW + 1)[:-1])) ** 2)
+    return np.asarray(correlation[0] / correlation, np.float32)
+
+
+_LAG_GAINS = _window_correlation()
+
+
+class ShortTermMeter:
+    """Measures consecutive pages of one sound; spectral flux looks back across their borders."""
+
+    def __init__(self) -> None:
+        self._previous = np.zeros(WINDOW // 2, np.float32)
+
+    def measure(self, page: Page, power: Floats) -> Floats:
+        """(frames, 23) features with frequencies in kilohertz. The MFCCs are left at 0.
+
+        Energy and MFCCs depend on a reference level, which `features.descriptor` sets for each segment.
+        """
+        features = np.zeros((page.frames, len(NAMES)), np.float32)
+        _measure_waveform(page.samples[MARGIN - HOP :], features)
+        _measure_spectra(power, self._previous, features)
+        correlation = np.fft.irfft(power[:, : _PITCH_WINDOW // 2 + 1].astype(np.complex64))
+        _measure_pitch(correlation, _LAG_GAINS, features)
+        return features
+
+
+@kernel
+def _entropy(parts: Floats) -> float:
+    total, weighted = 0.0, 0.0
+    for part in parts:
+        total += part
+        weighted += part * np.log2(part + _TINY)
+    return max(np.log2(total) - weighted / total, 0.0) if total > 1e-25 else 0.0
+
+
+@kernel
+def _measure_waveform(samples: Floats, features: Floats) -> None:
+    size = WINDOW // _PARTS
+    parts_per_hop = HOP // size
+    count = (len(features) + 1) * parts_per_hop
+    energies, crossings = np.empty(count, np.float32), np.empty(count, np.int32)
+    for p in range(count):
+        part = samples[p * size :]
+        energy, crossed = np.float32(0), np.int32(0)
+        for i in range(size):
+            energy += part[i] * part[i]
+            crossed += np.int32((part[i] < 0) != (part[i + 1] < 0))
+        energies[p], crossings[p] = energy, crossed
+    for t in range(len(features)):
+        first = t * parts_per_hop
+        for p in range(first, first + _PARTS):
+            features[t, 0] += crossings[p] / WINDOW
+            features[t, ENERGY] += energies[p] / WINDOW
+        features[t, 2] = _entropy(energies[first : first + _PARTS])
+
+
+@kernel
+def _measure_spectra(power: Floats, previous: Floats, features: Floats) -> None:
+    bins = WINDOW // 2
+    size = bins // _PARTS
+    magnitudes, parts = np.empty(bins, np.float32), np.empty(_PARTS, np.float32)
+    places = np.arange(bins).astype(np.float32)
+    for t in range(len(power)):
+        row = power[t]
+        total, first_moment, second_moment = _TINY, np.float32(0), np.float32(0)
+        for k in range(bins):
+            magnitude = np.sqrt(row[k])
+            magnitudes[k] = magnitude
+            total += magnitude
+            first_moment += magnitude * places[k]
+            second_moment += magnitude * places[k] * places[k]
+        flux = np.float32(0)
+        for k in range(bins):
+            share = magnitudes[k] / total
+            flux += (share - previous[k]) * (share - previous[k])
+            previous[k] = share
+        whole = np.float32(0)
+        for p in range(_PARTS):
+            part = np.float32(0)
+            for k in range(size):
+                part += row[p * size + k]
+            parts[p] = part
+            whole += part
+        missing, p = np.float32(_ROLL_OFF) * whole, 0
+        while p < _PARTS - 1 and parts[p] < missing:
+            missing -= parts[p]
+            p += 1
+        k = p * size
+        while k < bins - 1 and row[k] < missing:
+            missing -= row[k]
+            k += 1
+        centroid = first_moment / total
+        features[t, 3] = centroid * _KILOHERTZ_PER_BIN
+        features[t, 4] = np.sqrt(max(second_moment / total - centroid * centroid, 0.0)) * _KILOHERTZ_PER_BIN
+        features[t, 5] = _entropy(parts)
+        features[t, 6] = flux
+        features[t, 7] = k * _KILOHERTZ_PER_BIN
+
+
+@kernel
+def _measure_pitch(correlation: Floats, gains: Floats, features: Floats) -> None:
+    """The highest peak of the autocorrelation after its first zero, corrected for the window's own."""
+    for t in range(len(correlation)):
+        row = correlation[t]
+        first = 1
+        while first < _LONGEST_LAG and row[first] > 0:
+            first += 1
+        best, height = 0, np.float32(0)
+        # Peaks compete before the correction, so a period beats its multiples.
+        for lag in range(max(first, _SHORTEST_LAG), _LONGEST_LAG):
+            if row[lag] > height:
+                best, height = lag, row[lag]
+        if best == 0 or row[0] < _TINY:
+            continue
+        before, peak, after = row[best - 1] * gains[best - 1], height * gains[best], row[best + 1] * gains[best + 1]
+        ratio = min(peak / row[0], 1.0)
+        features[t, HARMONIC_RATIO] = ratio
+        if ratio > _VOICED:
+            bend = before - 2 * peak + after
+            shift = min(max(0.5 * (before - after) / bend, -1.0), 1.0) if bend < 0 else 0.0
+            features[t, FUNDAMENTAL] = _PITCH_RATE / 1000 / (best + shift)
