@@ -1,0 +1,152 @@
+"""The one streaming reader, shared by indexing, waveforms, playback and export.
+
+No decoder reads every file rightly, so the content decides which is asked first, and the next one takes
+over where it fails. Time is counted in decoded frames from the first, whatever a header claims.
+"""
+
+import io
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import BinaryIO
+
+import numpy as np
+
+from audiosearch.arrays import Floats
+from audiosearch.audio import riff, sniff
+from audiosearch.audio.decoder import Block, Decoder, DecoderError
+from audiosearch.audio.formats import check_layout, check_length
+from audiosearch.audio.mixing import to_float, to_mono
+from audiosearch.audio.wave_decoder import OGG_TAGS, WaveDecoder, read_header
+from audiosearch.errors import UnreadableAudioError
+
+_DAMAGED = "is damaged, or is not audio in a known format"
+_MAX_WRAPPED_OGG_BYTES = 2**28
+
+
+class AudioStream:
+    """A time range of an open file. Its blocks can be gone through once, by any one of the three methods."""
+
+    def __init__(self, decoders: Iterator[Decoder], start: float, end: float | None) -> None:
+        decoder = next(decoders, None)
+        if decoder is None:
+            raise UnreadableAudioError(_DAMAGED)
+        check_layout(decoder.rate, decoder.channels)
+        check_length(decoder.duration or 0)
+        self._decoder, self._spares = decoder, decoders
+        self.rate = decoder.rate
+        self.channels = decoder.channels
+        self.claimed_duration = decoder.duration
+        """Of the whole file, by its header: good for a progress bar, but it may be missing or wrong."""
+        self._position = max(0, round(start * self.rate))
+        self._end = None if end is None else round(end * self.rate)
+
+    def blocks(self) -> Iterator[Floats]:
+        """Finite float32 (frames, channels), with full scale at 1."""
+        return map(to_float, self.source_blocks())
+
+    def mono_blocks(self) -> Iterator[Floats]:
+        """Finite, contiguous float32 (frames,). Channels in opposite phase do not cancel."""
+        return map(to_mono, self.source_blocks())
+
+    def source_blocks(self) -> Iterator[Block]:
+        """The samples exactly as the file holds them. What precedes damage in a file is kept."""
+        decoder: Decoder | None = self._decoder
+        while decoder is not None:
+            try:
+                with _plain_reasons():
+                    yield from self._read(decoder)
+                return
+            except DecoderError as error:
+                alike = (d for d in self._spares if (d.rate, d.channels) == (self.rate, self.channels))
+                decoder = next(alike, None)
+                if decoder is None and self._position == 0:
+                    raise UnreadableAudioError(_DAMAGED) from error
+
+    def _read(self, decoder: Decoder) -> Iterator[Block]:
+        count = None if self._end is None else self._end - self._position
+        if count is not None and count <= 0:
+            return
+        with closing(decoder.read(self._position, count)) as blocks:
+            for block in blocks:
+                if self._end is not None:
+                    block = block[: self._end - self._position]
+                self._position += len(block)
+                check_length(self._position / self.rate)
+                yield block
+                if self._position == self._end:
+                    return
+
+
+@contextmanager
+def open_audio(
+    path: str | os.PathLike[str], start: float = 0.0, end: float | None = None
+) -> Iterator[AudioStream]:
+    """Open a local file from ``start`` to ``end`` seconds. Raises `UnreadableAudioError` with the reason."""
+    name = os.fspath(path)
+    with ExitStack() as resources:
+        with _plain_reasons():
+            if not stat.S_ISREG(os.stat(name).st_mode):
+                raise UnreadableAudioError("is not an ordinary file")
+            file = resources.enter_context(open(name, "rb"))
+            stream = AudioStream(_working(_decoders(name, file), resources), start, end)
+        yield stream
+
+
+def read_mono(
+    path: str | os.PathLike[str], start: float = 0.0, end: float | None = None
+) -> tuple[Floats, int]:
+    """A time range as one float32 array, and its sample rate."""
+    with open_audio(path, start, end) as stream:
+        return np.concatenate([np.empty(0, np.float32), *stream.mono_blocks()]), stream.rate
+
+
+def _decoders(path: str, file: BinaryIO) -> list[Callable[[], Decoder]]:
+    """The decoders to try, in order."""
+    head = file.read(sniff.HEAD_BYTES)
+    if reason := sniff.refusal(file, head):
+        raise UnreadableAudioError(reason)
+    if not sniff.is_uncompressed(head):
+        return [partial(_ffmpeg, path), partial(_sndfile, path)]
+    libraries: list[Callable[[], Decoder]] = [partial(_sndfile, path), partial(_ffmpeg, path)]
+    header = read_header(file) if riff.is_wave(head) else None
+    if header is None:
+        return libraries
+    if header.data.size == 0:
+        raise UnreadableAudioError("holds no samples")
+    if header.tag in OGG_TAGS:
+        ogg = riff.read_chunk(file, header.data, _MAX_WRAPPED_OGG_BYTES)
+        return [partial(_ffmpeg, io.BytesIO(ogg)), partial(_sndfile, io.BytesIO(ogg))]
+    return [partial(WaveDecoder, file, header), *libraries]
+
+
+def _working(openers: list[Callable[[], Decoder]], resources: ExitStack) -> Iterator[Decoder]:
+    for opener in openers:
+        try:
+            decoder = opener()
+        except DecoderError:
+            continue
+        yield resources.enter_context(closing(decoder))
+
+
+# The libraries load on first need: a folder of plain WAV files needs neither.
+def _ffmpeg(source: str | BinaryIO) -> Decoder:
+    from audiosearch.audio.ffmpeg_decoder import FfmpegDecoder
+
+    return FfmpegDecoder(source)
+
+
+def _sndfile(source: str | BinaryIO) -> Decoder:
+    from audiosearch.audio.sndfile_decoder import SndfileDecoder
+
+    return SndfileDecoder(source)
+
+
+@contextmanager
+def _plain_reasons() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableAudioError(f"cannot be read: {(error.strerror or str(error)).lower()}") from error
