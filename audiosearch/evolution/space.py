@@ -1,0 +1,109 @@
+"""The result of an evolution: plain arrays that turn original features into synthesized ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from audiosearch.arrays import Floats, Ints
+from audiosearch.evolution.encoding import formula
+from audiosearch.evolution.synthesis import as_rows, synthesize
+from audiosearch.precision import average_precisions
+
+_CLIP = 4
+_BLOCK = 2048
+
+
+class Scaling(NamedTuple):
+    """Subtracts ``centre``, multiplies by ``gain`` and clips at ±4."""
+
+    centre: Floats
+    gain: Floats
+
+    @classmethod
+    def standard(cls, samples: Floats) -> Self:
+        """To a mean of 0 and a deviation of 1."""
+        return cls._of(samples.mean(axis=0, dtype=np.float64), samples.std(axis=0, dtype=np.float64))
+
+    @classmethod
+    def unit_range(cls, samples: Floats) -> Self:
+        """To the range from 0 to 1."""
+        least = samples.min(axis=0).astype(np.float64)
+        return cls._of(least, samples.max(axis=0) - least)
+
+    @classmethod
+    def _of(cls, centre: Floats, width: Floats) -> Self:
+        varies = width > 1e-9 * np.abs(centre) + 1e-30
+        return cls(centre, varies / np.where(varies, width, 1))
+
+    def __call__(self, samples: Floats) -> Floats:
+        return np.clip((samples - self.centre) * self.gain, -_CLIP, _CLIP).astype(np.float32)
+
+
+class Run(NamedTuple):
+    scaling: Scaling
+    elements: Floats
+    """(dimension, 2K + 1)."""
+
+
+@dataclass(frozen=True, eq=False)
+class EvolvedSpace:
+    """Each run synthesizes from the features of the one before."""
+
+    runs: tuple[Run, ...] = ()
+
+    @property
+    def dimension(self) -> int:
+        return len(self.runs[-1].elements)
+
+    def then(self, run: Run) -> "EvolvedSpace":
+        return EvolvedSpace((*self.runs, run))
+
+    def transform(self, samples: Floats) -> Floats:
+        """(samples, inputs) to (samples, dimension) in [-1, 1]."""
+        for scaling, elements in self.runs:
+            features = np.empty((len(samples), len(elements)), np.float32)
+            for first in range(0, len(samples), _BLOCK):
+                block = scaling(samples[first : first + _BLOCK])
+                features[first : first + _BLOCK] = synthesize(elements, as_rows(block)).T[: len(block)]
+            samples = features
+        return samples
+
+    def formulas(self, names: Sequence[str]) -> dict[str, str]:
+        """Every run's features by name, over the scaled inputs ``names``. The last `dimension` are the output."""
+        formulas: dict[str, str] = {}
+        for number, run in enumerate(self.runs, 1):
+            prefix = "s" if number == len(self.runs) else f"run {number} s"
+            texts = {f"{prefix}{j}": formula(element, names) for j, element in enumerate(run.elements, 1)}
+            formulas |= texts
+            names = list(texts)
+        return formulas
+
+    def to_arrays(self) -> dict[str, Floats]:
+        arrays = {}
+        for number, run in enumerate(self.runs):
+            arrays |= {f"scaling_{number}": np.array(run.scaling), f"elements_{number}": run.elements}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
+        count = sum(name.startswith("elements_") for name in arrays)
+        return cls(tuple(Run(Scaling(*arrays[f"scaling_{n}"]), arrays[f"elements_{n}"]) for n in range(count)))
+
+
+def closeness(queries: Floats, items: Floats) -> Floats:
+    """(queries, items): negative squared Euclidean distances.
+
+    In double precision, so that a BLAS's number of threads, which affects its rounding, changes no ranking.
+    """
+    queries, items = queries.astype(np.float64), items.astype(np.float64)
+    squares = np.square(queries).sum(axis=1)[:, None] + np.square(items).sum(axis=1)
+    return np.asarray(2 * queries @ items.T - squares, np.float32)
+
+
+def retrieval_precision(features: Floats, classes: Ints, queries: Ints, items: Ints) -> float:
+    """Mean average precision when rows ``queries`` rank rows ``items``, but themselves, by distance."""
+    itself = queries[:, None] == items
+    scores = np.where(itself, -np.inf, closeness(features[queries], features[items]))
+    return float(average_precisions(scores, (classes[queries, None] == classes[items]) & ~itself).mean())

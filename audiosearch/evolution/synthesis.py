@@ -1,0 +1,132 @@
+"""Computes synthesized features: equation 1 of Mäkinen et al., with all 18 operators.
+
+Features lie in rows and the operator is chosen outside the loop over samples. With polynomials for
+sine, exponential and tanh, good to about 1e-5, every such loop vectorises.
+"""
+
+import numpy as np
+
+from audiosearch.arrays import Floats
+from audiosearch.evolution.encoding import Operator
+from audiosearch.kernels import kernel
+
+SMALLEST_DIVISOR = np.float32(1e-3)
+"""Division, and so the tangent, treats anything nearer to 0 as this, with its sign."""
+LARGEST_VALUE = np.float32(1e6)
+"""Operands are clipped to this, so that no chain of operators overflows."""
+
+# Whole vectors only: a scalar remainder rounds differently, and operators 12 to 15 would magnify that.
+_LANES = 64
+_QUARTER, _HALF, _ONE, _TWO, _TEN, _FIFTY = np.array([0.25, 0.5, 1, 2, 10, 50], np.float32)
+_S1, _S3, _S5, _S7, _S9 = np.array([6.2831853, -41.341692, 81.603266, -76.598208, 39.873232], np.float32)
+_E2, _E3, _E4, _E5 = np.array([1 / 2, 1 / 6, 1 / 24, 1 / 120], np.float32)
+_SIXTEENTH = np.float32(1 / 16)
+
+
+def as_rows(samples: Floats) -> Floats:
+    """(samples, features) in the layout that `synthesize` takes: float32 (features, padded samples)."""
+    rows = np.zeros((samples.shape[1], -(-len(samples) // _LANES) * _LANES), np.float32)
+    rows[:, : len(samples)] = samples.T
+    return rows
+
+
+def synthesize(elements: Floats, rows: Floats) -> Floats:
+    """float32 (elements, padded samples) in [-1, 1]: each element's feature, from `as_rows` inputs."""
+    features = np.empty((len(elements), rows.shape[1]), np.float32)
+    if not _synthesize(np.ascontiguousarray(elements, np.float32), rows, features):
+        raise ValueError("an element selects an input or an operator that does not exist")
+    return features
+
+
+@kernel
+def _sine(turns: np.float32) -> np.float32:
+    x = turns - np.rint(turns)
+    x = max(min(x, _HALF - x), -_HALF - x)
+    square = x * x
+    return np.float32(x * (_S1 + square * (_S3 + square * (_S5 + square * (_S7 + square * _S9)))))
+
+
+@kernel
+def _decay(exponent: np.float32) -> np.float32:
+    """exp(-exponent), as the sixteenth power of a short series."""
+    x = -min(exponent * _SIXTEENTH, _ONE)
+    value = _ONE + x * (_ONE + x * (_E2 + x * (_E3 + x * (_E4 + x * _E5))))
+    for _ in range(4):
+        value *= value
+    return np.float32(value)
+
+
+@kernel
+def _divide(a: np.float32, b: np.float32) -> np.float32:
+    return np.float32(a / np.copysign(max(abs(b), SMALLEST_DIVISOR), b))
+
+
+@kernel
+def _operate(operator: int, a: Floats, weight: np.float32, source: Floats) -> None:
+    """a = operator(a, weight * source)."""
+    count = len(a)
+    if operator == Operator.NEGATE_A:
+        for n in range(count):
+            a[n] = -a[n]
+    elif operator == Operator.NEGATE_B:
+        for n in range(count):
+            a[n] = -weight * source[n]
+    elif operator == Operator.MAXIMUM:
+        for n in range(count):
+            a[n] = max(a[n], weight * source[n])
+    elif operator == Operator.MINIMUM:
+        for n in range(count):
+            a[n] = min(a[n], weight * source[n])
+    elif operator == Operator.SQUARE_A:
+        for n in range(count):
+            a[n] = min(a[n] * a[n], LARGEST_VALUE)
+    elif operator == Operator.SQUARE_B:
+        for n in range(count):
+            a[n] = weight * weight * source[n] * source[n]
+    elif operator <= Operator.DIFFERENCE:
+        gain = _TEN if operator == Operator.TENFOLD_SUM else _ONE
+        signed = -weight if operator == Operator.DIFFERENCE else weight
+        for n in range(count):
+            a[n] = max(min(gain * (a[n] + signed * source[n]), LARGEST_VALUE), -LARGEST_VALUE)
+    elif operator <= Operator.TENFOLD_PRODUCT:
+        gain = _TEN * weight if operator == Operator.TENFOLD_PRODUCT else weight
+        for n in range(count):
+            a[n] = max(min(gain * a[n] * source[n], LARGEST_VALUE), -LARGEST_VALUE)
+    elif operator == Operator.QUOTIENT:
+        for n in range(count):
+            a[n] = max(min(_divide(a[n], weight * source[n]), LARGEST_VALUE), -LARGEST_VALUE)
+    elif operator <= Operator.COSINE_OF_SUM:
+        phase = _QUARTER * np.float32(operator == Operator.COSINE_OF_SUM)
+        for n in range(count):
+            a[n] = _sine(_FIFTY * (a[n] + weight * source[n]) + phase)
+    elif operator <= Operator.TANGENT_OF_SUM:
+        of_sum = operator == Operator.TANGENT_OF_SUM
+        for n in range(count):
+            b = weight * source[n]
+            turns = _FIFTY * (a[n] + b if of_sum else a[n] * b)
+            a[n] = _divide(_sine(turns), _sine(turns + _QUARTER))
+    else:
+        signed = -weight if operator == Operator.BELL_OF_DIFFERENCE else weight
+        for n in range(count):
+            x = a[n] + signed * source[n]
+            a[n] = _HALF * _decay(x * x)
+
+
+@kernel
+def _synthesize(elements: Floats, rows: Floats, features: Floats) -> bool:
+    depth = elements.shape[1] // 2
+    for j in range(len(elements)):
+        element, feature = elements[j], features[j]
+        for k in range(depth + 1):
+            if not 0 <= element[k] < len(rows) or (k and not 0 <= element[depth + k] < 18):
+                return False
+            source, weight = rows[int(element[k])], element[k] - np.floor(element[k])
+            if k:
+                _operate(int(element[depth + k]), feature, weight, source)
+            else:
+                for n in range(len(feature)):
+                    feature[n] = weight * source[n]
+        for n in range(len(feature)):
+            tail = _decay(_TWO * abs(feature[n]))
+            feature[n] = np.copysign((_ONE - tail) / (_ONE + tail), feature[n])
+    return True
