@@ -1,0 +1,42 @@
+"""The tables of the library's two files. To change one, append a migration; never edit an earlier one."""
+
+from audiosearch.library.database import Migrations
+
+_COUNTERS = "CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID"
+
+CHOICES: Migrations = (
+    (
+        _COUNTERS,
+        """CREATE TABLE roots (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL UNIQUE, label_level INTEGER NOT NULL)""",
+        "CREATE TABLE exclusions (path BLOB PRIMARY KEY) WITHOUT ROWID",
+        "CREATE TABLE labels (path BLOB PRIMARY KEY, digest BLOB, label BLOB) WITHOUT ROWID",
+        "CREATE TABLE rejections (digest BLOB, label BLOB, PRIMARY KEY (digest, label)) WITHOUT ROWID",
+        "CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID",
+    ),
+)
+
+INDEX: Migrations = (
+    (
+        _COUNTERS,
+        """CREATE TABLE files (
+            root INTEGER, path BLOB, stamp BLOB, sound INTEGER, failure BLOB, offline BLOB,
+            PRIMARY KEY (root, path)) WITHOUT ROWID""",
+        "CREATE INDEX files_by_sound ON files (sound)",
+        "CREATE TABLE mounts (root INTEGER, path BLOB, PRIMARY KEY (root, path)) WITHOUT ROWID",
+        """CREATE TABLE sounds (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE, duration REAL NOT NULL,
+            bandwidth REAL NOT NULL, rate INTEGER NOT NULL, channels INTEGER NOT NULL,
+            segments INTEGER NOT NULL, columns INTEGER NOT NULL, steps INTEGER NOT NULL,
+            silence BLOB, tags BLOB NOT NULL)""",
+        "CREATE TABLE summaries (sound INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
+        "CREATE TABLE frames (chunk INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
+        "CREATE TABLE proposals (sound INTEGER PRIMARY KEY, label BLOB NOT NULL, confidence REAL NOT NULL)",
+        """CREATE TABLE models (
+            revision INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
+            checksum BLOB NOT NULL, info BLOB NOT NULL, arrays BLOB NOT NULL)""",
+        """CREATE TABLE features (
+            sound INTEGER, name TEXT, checksum BLOB NOT NULL, layout BLOB NOT NULL, data BLOB NOT NULL,
+            PRIMARY KEY (sound, name))""",
+    ),
+)

@@ -1,0 +1,202 @@
+"""How analyses are laid out in the index, and read back for search.
+
+A sound has one summary, which every search needs, and chunks of frames, which only its candidates need.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_digest as checksum
+
+from audiosearch.analysis import FINE_SIZE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Corpus, Frames
+from audiosearch.arrays import Ints
+from audiosearch.library.database import DamageError, encode
+
+CHUNK_FRAMES = 100 * STRIDE
+"""Short, so that a few seconds of a long take cost about as much to read as a clip."""
+_CHUNK_BITS = 20
+_SPAN_BYTES = 8
+_SKETCH_BYTES = 8
+
+
+class Sound(NamedTuple):
+    """Everything learnt from one file's content."""
+
+    analysis: Analysis
+    rate: int
+    channels: int
+    tags: str
+
+
+def verified(data: bytes, expected: bytes) -> bytes:
+    """SQLite notices damage to its own structure, but not to the values that it holds."""
+    if not isinstance(data, bytes) or checksum(data) != expected:
+        raise DamageError
+    return data
+
+
+def insert_sound(connection: sqlite3.Connection, digest: bytes, sound: Sound) -> int:
+    analysis = sound.analysis
+    segments = len(analysis.spans)
+    sound_id = connection.execute(
+        "INSERT INTO sounds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            digest,
+            float(analysis.duration),
+            float(analysis.bandwidth),
+            int(sound.rate),
+            int(sound.channels),
+            segments,
+            analysis.descriptors.shape[-1],
+            analysis.sketches.shape[-1],
+            None if segments else encode(analysis.silence or ""),
+            encode(sound.tags),
+        ),
+    ).lastrowid
+    assert sound_id is not None
+    if segments:
+        summary = b"".join(
+            np.ascontiguousarray(array, dtype).data
+            for array, dtype in (
+                (analysis.spans, np.int32),
+                (analysis.descriptors, np.float16),
+                (analysis.sketches, np.uint64),
+            )
+        )
+        connection.execute("INSERT INTO summaries VALUES (?, ?, ?)", (sound_id, checksum(summary), summary))
+        connection.executemany("INSERT INTO frames VALUES (?, ?, ?)", _chunks(sound_id, analysis.frames))
+    return sound_id
+
+
+def _chunks(sound_id: int, frames: Frames) -> Iterator[tuple[int, bytes, bytes]]:
+    for number, first in enumerate(range(0, len(frames.mel), CHUNK_FRAMES)):
+        end = first + CHUNK_FRAMES
+        data = frames.mel[first:end].tobytes() + frames.fine[first // STRIDE : end // STRIDE].tobytes()
+        yield (sound_id << _CHUNK_BITS) + number, checksum(data), data
+
+
+def delete_sound(connection: sqlite3.Connection, sound_id: int) -> None:
+    connection.execute(
+        "DELETE FROM frames WHERE chunk >= ? AND chunk < ?",
+        (sound_id << _CHUNK_BITS, (sound_id + 1) << _CHUNK_BITS),
+    )
+    for table in ("summaries", "proposals", "features"):
+        connection.execute(f"DELETE FROM {table} WHERE sound = ?", (sound_id,))
+    connection.execute("DELETE FROM sounds WHERE id = ?", (sound_id,))
+
+
+def read_frames(connection: sqlite3.Connection, ranges: Sequence[tuple[int, int, int]]) -> list[Frames]:
+    """Read-only frames for each range, cut short at its sound's end; zeros for a sound that is gone."""
+    ranges = [(int(sound), int(first), int(end)) for sound, first, end in ranges]
+    wanted = [
+        range((sound << _CHUNK_BITS) + first // CHUNK_FRAMES, (sound << _CHUNK_BITS) - (-end // CHUNK_FRAMES))
+        for sound, first, end in ranges
+    ]
+    chunks = {
+        key: _unpack(verified(data, expected))
+        for key, expected, data in connection.execute(
+            "SELECT chunk, checksum, data FROM frames WHERE chunk IN (SELECT value FROM json_each(?))",
+            (json.dumps([key for keys in wanted for key in keys]),),
+        )
+    }
+    return [
+        _cut([chunks[key] for key in keys if key in chunks], first % CHUNK_FRAMES, max(end - first, 0))
+        for keys, (_, first, end) in zip(wanted, ranges, strict=True)
+    ]
+
+
+def _unpack(data: bytes) -> Frames:
+    steps = -(-len(data) // (STRIDE * MEL_BANDS + FINE_SIZE))
+    mel_bytes = len(data) - steps * FINE_SIZE
+    return Frames(
+        np.ndarray((mel_bytes // MEL_BANDS, MEL_BANDS), np.uint8, data),
+        np.ndarray((steps, FINE_SIZE), np.int8, data, mel_bytes),
+    )
+
+
+def _cut(chunks: list[Frames], skip: int, length: int) -> Frames:
+    steps = -(-length // STRIDE)
+    if not chunks:
+        return _unpack(bytes(length * MEL_BANDS + steps * FINE_SIZE))
+    return Frames(
+        _rows([chunk.mel for chunk in chunks], skip, length),
+        _rows([chunk.fine for chunk in chunks], skip // STRIDE, steps),
+    )
+
+
+def _rows(parts: list[Ints], skip: int, count: int) -> Ints:
+    """``count`` rows of the joined ``parts`` after the first ``skip``, copying no others."""
+    if len(parts) == 1:
+        return parts[0][skip : skip + count]
+    parts[-1] = parts[-1][: skip + count - len(parts[0]) * (len(parts) - 1)]
+    parts[0] = parts[0][skip:]
+    return np.frombuffer(b"".join([part.data for part in parts]), parts[0].dtype).reshape(
+        -1, parts[0].shape[1]
+    )
+
+
+_FACTS = np.dtype(
+    [
+        ("id", np.int64),
+        ("digest", "S16"),
+        ("duration", np.float64),
+        ("bandwidth", np.float64),
+        ("segments", np.int64),
+        ("columns", np.int64),
+        ("steps", np.int64),
+    ]
+)
+
+
+def load_corpus(connection: sqlite3.Connection, sound_ids: Ints) -> Corpus:
+    """Those of ``sound_ids`` that still exist and are not silent, copied row by row into their places."""
+    try:
+        rows = connection.execute(
+            "SELECT id, digest, duration, bandwidth, segments, columns, steps FROM sounds WHERE segments > 0"
+        )
+        facts = np.fromiter(rows, _FACTS)
+        facts = facts[np.isin(facts["id"], sound_ids)]
+        return _fill(connection, facts[np.argsort(facts["digest"])])
+    except (ValueError, TypeError) as error:  # Sizes that do not fit the data.
+        raise DamageError from error
+
+
+def _fill(connection: sqlite3.Connection, facts: np.ndarray) -> Corpus:
+    segment_offsets = np.concatenate([[0], np.cumsum(facts["segments"])])
+    sketch_offsets = np.concatenate([[0], np.cumsum(facts["steps"])])
+    columns = int(facts["columns"][0]) if len(facts) else 0
+    corpus = Corpus(
+        sound_ids=facts["id"].copy(),
+        durations=facts["duration"].copy(),
+        bandwidths=facts["bandwidth"].copy(),
+        segment_offsets=segment_offsets,
+        spans=np.empty((segment_offsets[-1], 2), np.int32),
+        descriptors=np.empty((segment_offsets[-1], columns), np.float16),
+        sketch_offsets=sketch_offsets,
+        sketches=np.empty((SKETCH_VIEWS, sketch_offsets[-1]), np.uint64),
+    )
+    # Slices of memory views cost a fraction of numpy's, which counts with a row for every file.
+    parts = [
+        (array.reshape(-1).view(np.uint8).data, bounds)
+        for arrays, bounds in (
+            ([corpus.spans], (segment_offsets * _SPAN_BYTES).tolist()),
+            ([corpus.descriptors], (segment_offsets * columns * corpus.descriptors.itemsize).tolist()),
+            (list(corpus.sketches), (sketch_offsets * _SKETCH_BYTES).tolist()),
+        )
+        for array in arrays
+    ]
+    positions = dict(zip(corpus.sound_ids.tolist(), range(len(corpus)), strict=True))
+    for sound_id, expected, data in connection.execute("SELECT sound, checksum, data FROM summaries"):
+        position = positions.pop(sound_id, None)
+        if position is None:
+            continue
+        summary, read = memoryview(verified(data, expected)), 0
+        for target, bounds in parts:
+            start, end = bounds[position], bounds[position + 1]
+            target[start:end] = summary[read : (read := read + end - start)]
+    if positions:
+        raise DamageError
+    return corpus

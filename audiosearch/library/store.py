@@ -1,0 +1,146 @@
+"""A library folder, as the rest of the program uses it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from audiosearch.analysis import Corpus, Frames
+from audiosearch.arrays import Ints
+from audiosearch.errors import LibraryError
+from audiosearch.library import models, sounds
+from audiosearch.library.choices import Choices
+from audiosearch.library.database import counters, set_counter
+from audiosearch.library.files import FileTable
+from audiosearch.library.index_file import IndexFile
+from audiosearch.library.models import Model
+
+
+class Revision(NamedTuple):
+    """Differs whenever the files, labels or proposals do."""
+
+    generation: int
+    choices: int
+    files: int
+    batches: int
+    """Counts the commits of a running scan, which ends by raising ``files``."""
+
+
+class Library:
+    """Usable from any thread, and by several processes at once."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).resolve()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with ExitStack() as on_failure:
+                self.choices = Choices(self.folder)
+                on_failure.callback(self.choices.close)
+                self._index = IndexFile(self.folder, lambda: bool(self.choices.roots()))
+                on_failure.pop_all()
+        except FileExistsError as error:
+            raise LibraryError(f"{self.folder} is a file; a library needs a folder.") from error
+        except OSError as error:
+            raise LibraryError(f"The library in {self.folder} cannot be opened: {error.strerror}.") from error
+
+    def close(self) -> None:
+        self._index.close()
+        self.choices.close()
+
+    @property
+    def files(self) -> FileTable:
+        return FileTable(self._index.database)
+
+    def revision(self) -> Revision:
+        counts = self._counters()
+        return Revision(
+            self._index.generation, self.choices.revision(), counts.get("files", 0), counts.get("batches", 0)
+        )
+
+    @property
+    def needs_rebuild(self) -> bool:
+        """Whether a damaged or outdated index was dropped, and no scan of every root has finished since."""
+        return bool(self._counters().get("incomplete"))
+
+    def finish_rebuild(self) -> None:
+        with self._index.database.writing() as connection:
+            set_counter(connection, "incomplete", 0)
+
+    def _counters(self) -> dict[str, int]:
+        try:
+            self._index.catch_up()
+        except OSError as error:
+            raise LibraryError(f"The library in {self.folder} cannot be read: {error.strerror}.") from error
+        with self._index.database.connection() as connection:
+            return counters(connection)
+
+    def load_corpus(self, sound_ids: Ints) -> Corpus:
+        with self._index.database.reading() as connection:
+            return sounds.load_corpus(connection, sound_ids)
+
+    def read_frames(self, ranges: Sequence[tuple[int, int, int]]) -> list[Frames]:
+        """A `FrameReader`. The arrays are read-only; a sound that has since been pruned gives zeros."""
+        with self._index.database.connection() as connection:
+            return sounds.read_frames(connection, ranges)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        return self.choices.setting(name, default)
+
+    def set_setting(self, name: str, value: object) -> None:
+        """``value`` is anything that JSON can hold."""
+        self.choices.set_setting(name, value)
+
+    def save_model(self, name: str, arrays: Mapping[str, NDArray[Any]], info: Mapping[str, Any]) -> None:
+        with self._index.database.writing() as connection:
+            models.save_model(connection, name, arrays, info)
+
+    def load_model(self, name: str) -> Model | None:
+        with self._index.database.connection() as connection:
+            return models.load_model(connection, name)
+
+    def model_revision(self, name: str) -> tuple[int, int]:
+        with self._index.database.connection() as connection:
+            return self._index.generation, models.model_revision(connection, name)
+
+    def delete_model(self, name: str) -> None:
+        with self._index.database.writing() as connection:
+            models.delete_model(connection, name)
+
+    def cached_features(self, name: str, sound_ids: Iterable[int]) -> dict[int, NDArray[Any]]:
+        """The arrays kept under ``name``, for those of the sounds that have one."""
+        with self._index.database.connection() as connection:
+            return models.load_features(connection, name, sound_ids)
+
+    def cache_features(self, name: str, features: Mapping[int, NDArray[Any]]) -> None:
+        with self._index.database.writing() as connection:
+            models.save_features(connection, name, features)
+
+    def proposals(self) -> dict[int, tuple[str, float]]:
+        """Each sound's proposed label and its confidence, unless the user has rejected it."""
+        rejected = self.rejections()
+        return {
+            sound_id: proposal
+            for sound_id, proposal in self.files.proposals().items()
+            if proposal[0] not in rejected.get(sound_id, ())
+        }
+
+    def set_proposals(self, proposals: Mapping[int, tuple[str, float]]) -> None:
+        """Replace all proposals with these labels and confidences, by sound id."""
+        self.files.set_proposals(proposals)
+
+    def rejections(self) -> dict[int, set[str]]:
+        """The labels that the user has rejected, by sound id."""
+        rows = self.choices.rejections()
+        sound_ids = self.files.sound_ids({digest for digest, _ in rows})
+        rejected = defaultdict(set)
+        for digest, label in rows:
+            if digest in sound_ids:
+                rejected[sound_ids[digest]].add(label)
+        return dict(rejected)
+
+    def set_rejected(self, proposals: Mapping[int, str], rejected: bool = True) -> None:
+        digests = self.files.digests(proposals)
+        self.choices.set_rejected(((digest, proposals[sound]) for sound, digest in digests.items()), rejected)

@@ -1,0 +1,69 @@
+"""An open library, with what has been read from it kept until it changes."""
+
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import platformdirs
+
+from audiosearch.library.models import Model
+from audiosearch.library.store import Library, Revision
+from audiosearch.workflows.collection import Collection, read_collection
+
+_REUSE = 10
+"""During a scan, a snapshot serves for this many times as long as it took to read."""
+
+
+def default_library_folder() -> Path:
+    return platformdirs.user_data_path("AudioSearch", appauthor=False) / "library"
+
+
+class _Snapshot(NamedTuple):
+    collection: Collection
+    revision: Revision
+    good_until: float
+
+    def serves(self, revision: Revision) -> bool:
+        only_batches_differ = revision._replace(batches=self.revision.batches) == self.revision
+        return revision == self.revision or (only_batches_differ and time.monotonic() < self.good_until)
+
+
+class Session:
+    """Usable from any thread. Notices changes made by other processes too."""
+
+    def __init__(self, folder: Path | str | None = None) -> None:
+        self.library = Library(default_library_folder() if folder is None else folder)
+        self._snapshot: _Snapshot | None = None
+        self._reading = threading.Lock()
+        self._models: dict[str, tuple[tuple[int, int], Model | None]] = {}
+        self._loading = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.library.close()
+
+    def collection(self) -> Collection:
+        """The library as it is now: the same object until something changes."""
+        with self._reading:
+            revision, old = self.library.revision(), self._snapshot
+            if old is not None and old.serves(revision):
+                return old.collection
+            started = time.monotonic()
+            collection = read_collection(self.library, old.collection.corpus if old else None)
+            now = time.monotonic()
+            self._snapshot = _Snapshot(collection, revision, now + _REUSE * (now - started))
+            return collection
+
+    def model(self, name: str) -> Model | None:
+        """The same object until the model is saved again or deleted."""
+        with self._loading:
+            revision = self.library.model_revision(name)
+            if name not in self._models or self._models[name][0] != revision:
+                self._models[name] = revision, self.library.load_model(name)
+            return self._models[name][1]
