@@ -1,11 +1,11 @@
-"""How well classes are predicted and retrieved. Equation numbers are Namboothiri and Anju's."""
+"""How well classes are predicted. Equation numbers are Namboothiri and Anju's."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Floats, Ints
 
 
 def ratio(parts: Floats | Ints, wholes: Floats | Ints) -> Floats:
@@ -52,10 +52,3 @@ class Confusion:
     def f1(self) -> Floats:
         """Equation 4.5."""
         return ratio(2 * self.recall * self.precision, self.recall + self.precision)
-
-
-def average_precisions(scores: Floats, relevant: Bools) -> Floats:
-    """Each query's average precision over its whole ranking. Both arrays are (queries, items)."""
-    hits = np.take_along_axis(relevant, np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    return ratio((precisions * hits).sum(axis=1), hits.sum(axis=1))

@@ -13,7 +13,7 @@ from audiosearch.learning.sampling import balanced_sample, groups_per_class, ran
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection
 
-MAX_CLASSES = 2000
+MAX_CLASSES = 1000
 SEGMENTS_PER_SOUND = 16
 
 

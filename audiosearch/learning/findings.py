@@ -1,0 +1,91 @@
+"""What training is asked for, and what it finds out. numpy only."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from audiosearch.arrays import Bools, Ints
+from audiosearch.learning.folds import Scheme
+from audiosearch.learning.machines import Kernel, Setting
+from audiosearch.learning.measures import Confusion
+
+C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0)
+
+
+class Features(StrEnum):
+    FULL = "full"
+    PAPER = "paper"
+    """The mean and standard deviation of each of the 23 short-term features."""
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """Whatever is None is searched for."""
+
+    features: Features = Features.FULL
+    scheme: Scheme = Scheme.K_FOLD
+    kernel: Kernel | None = None
+    C: float | None = None
+    gamma: float | None = None
+
+
+class Trial(NamedTuple):
+    setting: Setting
+    training_accuracy: float
+    test_accuracy: float
+    loss: float
+    """Calibrated cross-entropy on the test sides: it tells settings apart more steadily than accuracy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """An entry for each time that a sound was tested, its segments voting together."""
+
+    scheme: Scheme
+    splits: int
+    class_count: int
+    sounds: Ints
+    truth: Ints
+    predicted: Ints
+    abridged: bool
+    """Whether the library was too large for all the splits of ``scheme``."""
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.truth, self.predicted, self.class_count)
+
+    @property
+    def method(self) -> str:
+        if self.scheme is Scheme.HOLD_OUT:
+            return f"{self.splits} random splits into halves"
+        if self.scheme is Scheme.LEAVE_ONE_OUT and not self.abridged:
+            return "leave-one-out"
+        return f"{self.splits}-fold validation" + (" (too many sounds for leave-one-out)" * self.abridged)
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    setting: Setting
+    kernel_trials: tuple[Trial, ...]
+    curve: tuple[Trial, ...]
+    """The chosen kernel and gamma at each of `C_VALUES`."""
+    validation: Validation
+    trusted: Bools
+    """For each class, whether it is a kind of sound that the model recognises."""
+    plain_map: float
+    """Mean average precision of unseen sounds, by similarity alone."""
+    lifted_map: float
+
+    @property
+    def helps(self) -> bool:
+        return bool(self.trusted.any()) and self.lifted_map >= self.plain_map
+
+
+class Step(NamedTuple):
+    """Live news from training."""
+
+    doing: str
+    done: int
+    total: int
+    curve: tuple[Trial, ...] = ()

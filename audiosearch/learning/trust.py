@@ -1,0 +1,76 @@
+"""Whether folders are classes: the tests that a model must pass before it may change a ranking."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtrc
+
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.learning.folds import Split
+from audiosearch.learning.measures import Confusion
+from audiosearch.learning.sampling import balanced_sample
+from audiosearch.learning.vectors import blocks, class_means
+from audiosearch.precision import average_precisions
+
+_SIGNIFICANCE = 0.01
+_LEAST_SKILL = 0.3
+_PRIOR_EXAMPLES = 5
+_LEAST_COHERENCE = 0.58
+_QUERIES = 1000
+
+
+def beats_chance(confusion: Confusion) -> bool:
+    """Whether guessing each class as often as the model names it would rarely get so many right."""
+    counts = confusion.counts
+    chance = float(counts.sum(axis=0) @ counts.sum(axis=1)) / float(counts.sum()) ** 2
+    return bool(bdtrc(counts.trace() - 1, counts.sum(), chance) < _SIGNIFICANCE)
+
+
+def class_skill(confusion: Confusion) -> Floats:
+    """Each class's F1 as if classes were equally large, from 0 at chance to 1.
+
+    A class with few examples is judged mostly by how the others fared.
+    """
+    shares = confusion.share_of_class
+    f1 = 2 * shares.diagonal() / (1 + shares.sum(axis=0))
+    sizes = confusion.counts.sum(axis=1)
+    f1 = (f1 * sizes + f1.mean() * _PRIOR_EXAMPLES) / (sizes + _PRIOR_EXAMPLES)
+    chance = 1 / len(f1)
+    return np.asarray((f1 - chance) / (1 - chance))
+
+
+def coherence(vectors: Floats, labels: Ints, groups: Ints, class_count: int) -> Floats:
+    """For each class, how often a member is more similar to another member than an outsider is.
+
+    About 0.5 for a folder of unrelated sounds, even if something slight, like its microphone, gives it away.
+    """
+    queries = balanced_sample(labels, max(_QUERIES, 3 * class_count), groups=groups)
+    wins = np.empty((len(queries), 1))
+    for block in blocks(len(queries)):
+        for place, similarity in enumerate(vectors[queries[block]] @ vectors.T, block.start):
+            others, same = groups != groups[queries[place]], labels == labels[queries[place]]
+            inside, outside = similarity[others & same], np.sort(similarity[others & ~same])
+            wins[place] = np.searchsorted(outside, inside).sum() / max(len(inside) * len(outside), 1)
+    return class_means(wins, labels[queries], class_count)[:, 0]
+
+
+def ranking_gain(
+    vectors: Floats, labels: Ints, splits: Sequence[Split], lifts: Floats
+) -> tuple[float, float]:
+    """Mean average precision of unseen rows among the known ones, by similarity and with the classes' lift.
+
+    ``lifts`` is (rows, classes), each row from a model that had not seen it.
+    """
+    plain, lifted = [], []
+    for known, unseen in splits:
+        queries = unseen[balanced_sample(labels[unseen], _QUERIES // len(splits))]
+        similarity = vectors[queries] @ vectors[known].T
+        relevant = labels[queries, None] == labels[known]
+        plain.append(average_precisions(similarity, relevant))
+        lifted.append(average_precisions(similarity + lifts[queries][:, labels[known]], relevant))
+    return float(np.concatenate(plain).mean()), float(np.concatenate(lifted).mean())
+
+
+def trusted_classes(confusion: Confusion, coherences: Floats) -> Bools:
+    """The classes that are both recognised in unseen recordings and made of sounds that are alike."""
+    return (class_skill(confusion) >= _LEAST_SKILL) & (coherences >= _LEAST_COHERENCE) & beats_chance(confusion)
