@@ -43,7 +43,9 @@ class CentroidLoss:
         own = rivals[self._own]
         rivals[self._own] = 0
         changes = np.empty(len(candidates))
-        _loss_changes(candidates, self._offsets, self._stretch, self._sharpness, self._weights, own, rivals, changes)
+        _loss_changes(
+            candidates, self._offsets, self._stretch, self._sharpness, self._weights, own, rivals, changes
+        )
         return loss + changes
 
     def _softmax(self, logits: Floats) -> tuple[float, Floats]:

@@ -73,7 +73,9 @@ def _centroid_distances(features: Floats, offsets: Ints, centroids: Floats, dist
 
 
 @kernel
-def _measure_each(features: Floats, dimensions: Ints, offsets: Ints, measures: Floats, within: Floats) -> None:
+def _measure_each(
+    features: Floats, dimensions: Ints, offsets: Ints, measures: Floats, within: Floats
+) -> None:
     classes, count = len(offsets) - 1, offsets[-1]
     distances = np.empty((classes, features.shape[1]), np.float32)
     own, other = np.empty(count, np.float32), np.empty(count, np.float32)

@@ -83,7 +83,9 @@ class EFS(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         splits = []
         if method.patience is not None and self.cv is not None:
             grouped = groups is not None and isinstance(self.cv, int)
-            splitter = StratifiedGroupKFold(self.cv) if grouped else check_cv(self.cv, classes, classifier=True)
+            splitter = (
+                StratifiedGroupKFold(self.cv) if grouped else check_cv(self.cv, classes, classifier=True)
+            )
             splits = list(splitter.split(samples, classes, groups))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         threads = worker_count() if self.n_jobs in (None, -1) else self.n_jobs

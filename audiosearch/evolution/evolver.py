@@ -19,6 +19,8 @@ from audiosearch.evolution.space import EvolvedSpace, Run, Scaling, retrieval_pr
 from audiosearch.evolution.swarm import Landscape, Swarm
 
 _MOST_QUERIES, _MOST_ITEMS = 512, 2048
+_THREADED_SAMPLES = 1000
+"""With fewer, the kernels are so brief that lineages side by side only contend for the GIL."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +100,9 @@ def evolve_steps(
     def judge(space: EvolvedSpace, split: tuple[Ints, Ints]) -> float:
         return held_out_precision(space.transform(samples), classes, *split)
 
-    # Two pools: lineages wait for their particles' evaluations.
-    with ThreadPoolExecutor(threads) as lineage_pool, ThreadPoolExecutor(threads) as particle_pool:
+    # Two pools, since lineages wait for their particles' evaluations.
+    side_by_side = threads if len(samples) >= _THREADED_SAMPLES else 1
+    with ThreadPoolExecutor(side_by_side) as lineage_pool, ThreadPoolExecutor(threads) as particle_pool:
         for run in range(method.runs):
             lineages = [
                 _Lineage(start, samples[rows], classes[rows], method, (seed, run, number), particle_pool)

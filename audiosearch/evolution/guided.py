@@ -18,6 +18,7 @@ TRIALS = 96
 P_INPUT = 0.5
 P_OP = 0.3
 
+
 class AdditiveLandscape(Landscape):
     def __init__(self, examples: ClassRows, depth: int) -> None:
         super().__init__(component_limits(len(examples.rows), depth))

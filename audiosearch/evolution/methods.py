@@ -28,10 +28,16 @@ class Method:
         """This method with other values for the `SwarmSettings` named; None leaves a value as it is."""
         changes: dict[str, Any] = {name: value for name, value in swarm.items() if value is not None}
         method = replace(
-            self, swarm=replace(self.swarm, **changes), depth=self.depth if depth is None else depth, runs=runs
+            self,
+            swarm=replace(self.swarm, **changes),
+            depth=self.depth if depth is None else depth,
+            runs=runs,
         )
         least, largest = method.swarm.dimensions
-        if min(method.depth, runs, method.swarm.particles, method.swarm.iterations, least) < 1 or least > largest:
+        if (
+            min(method.depth, runs, method.swarm.particles, method.swarm.iterations, least) < 1
+            or least > largest
+        ):
             raise ValueError("depth, runs, particles, iterations and dimensions must be at least 1, in order")
         return method
 

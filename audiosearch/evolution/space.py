@@ -89,7 +89,9 @@ class EvolvedSpace:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
         count = sum(name.startswith("elements_") for name in arrays)
-        return cls(tuple(Run(Scaling(*arrays[f"scaling_{n}"]), arrays[f"elements_{n}"]) for n in range(count)))
+        return cls(
+            tuple(Run(Scaling(*arrays[f"scaling_{n}"]), arrays[f"elements_{n}"]) for n in range(count))
+        )
 
 
 def closeness(queries: Floats, items: Floats) -> Floats:

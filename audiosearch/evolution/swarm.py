@@ -123,7 +123,7 @@ class Swarm:
                 self._form_artificial_bests(positions, dimensions, scores)
             self._anneal()
             self._move(positions, float(inertia))
-            self._change_dimensions()
+            self._change_dimensions(float(inertia))
             yield self.best
 
     def _remember(self, positions: Floats, fitness: Floats) -> None:
@@ -169,11 +169,11 @@ class Swarm:
         self._velocities[where] = np.clip(velocities, -top_speed, top_speed, out=velocities)
         self._positions[where] = self._landscape.confine(positions + velocities)
 
-    def _change_dimensions(self) -> None:
+    def _change_dimensions(self, inertia: float) -> None:
         own, social = self._random.random((2, len(self._levels)))
         own *= self._personal_fitness.argmin(axis=1) - self._levels
         social *= self.best.dimension - self._range[self._levels]
         top_speed = max(1, round(_TOP_SPEED * len(self._range)))
-        velocities = np.rint(self._level_velocities + _ATTRACTION * (own + social)).astype(np.int64)
+        velocities = np.rint(inertia * self._level_velocities + _ATTRACTION * (own + social)).astype(np.int64)
         self._level_velocities = np.clip(velocities, -top_speed, top_speed)
         self._levels = np.clip(self._levels + self._level_velocities, 0, len(self._range) - 1)

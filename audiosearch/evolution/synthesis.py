@@ -17,6 +17,7 @@ LARGEST_VALUE = np.float32(1e6)
 
 # Whole vectors only: a scalar remainder rounds differently, and operators 12 to 15 would magnify that.
 _LANES = 64
+_OPERATORS = len(Operator)
 _QUARTER, _HALF, _ONE, _TWO, _TEN, _FIFTY = np.array([0.25, 0.5, 1, 2, 10, 50], np.float32)
 _S1, _S3, _S5, _S7, _S9 = np.array([6.2831853, -41.341692, 81.603266, -76.598208, 39.873232], np.float32)
 _E2, _E3, _E4, _E5 = np.array([1 / 2, 1 / 6, 1 / 24, 1 / 120], np.float32)
@@ -62,71 +63,75 @@ def _divide(a: np.float32, b: np.float32) -> np.float32:
 
 
 @kernel
-def _operate(operator: int, a: Floats, weight: np.float32, source: Floats) -> None:
-    """a = operator(a, weight * source)."""
-    count = len(a)
+def _operate(operator: int, a: Floats, j: int, weight: np.float32, rows: Floats, i: int) -> None:
+    """a[j] = operator(a[j], weight * rows[i]). A view of each row would cost more than most operators."""
+    count = a.shape[1]
     if operator == Operator.NEGATE_A:
         for n in range(count):
-            a[n] = -a[n]
+            a[j, n] = -a[j, n]
     elif operator == Operator.NEGATE_B:
         for n in range(count):
-            a[n] = -weight * source[n]
+            a[j, n] = -weight * rows[i, n]
     elif operator == Operator.MAXIMUM:
         for n in range(count):
-            a[n] = max(a[n], weight * source[n])
+            a[j, n] = max(a[j, n], weight * rows[i, n])
     elif operator == Operator.MINIMUM:
         for n in range(count):
-            a[n] = min(a[n], weight * source[n])
+            a[j, n] = min(a[j, n], weight * rows[i, n])
     elif operator == Operator.SQUARE_A:
         for n in range(count):
-            a[n] = min(a[n] * a[n], LARGEST_VALUE)
+            a[j, n] = min(a[j, n] * a[j, n], LARGEST_VALUE)
     elif operator == Operator.SQUARE_B:
         for n in range(count):
-            a[n] = weight * weight * source[n] * source[n]
+            a[j, n] = weight * weight * rows[i, n] * rows[i, n]
     elif operator <= Operator.DIFFERENCE:
         gain = _TEN if operator == Operator.TENFOLD_SUM else _ONE
         signed = -weight if operator == Operator.DIFFERENCE else weight
         for n in range(count):
-            a[n] = max(min(gain * (a[n] + signed * source[n]), LARGEST_VALUE), -LARGEST_VALUE)
+            a[j, n] = max(min(gain * (a[j, n] + signed * rows[i, n]), LARGEST_VALUE), -LARGEST_VALUE)
     elif operator <= Operator.TENFOLD_PRODUCT:
         gain = _TEN * weight if operator == Operator.TENFOLD_PRODUCT else weight
         for n in range(count):
-            a[n] = max(min(gain * a[n] * source[n], LARGEST_VALUE), -LARGEST_VALUE)
+            a[j, n] = max(min(gain * a[j, n] * rows[i, n], LARGEST_VALUE), -LARGEST_VALUE)
     elif operator == Operator.QUOTIENT:
         for n in range(count):
-            a[n] = max(min(_divide(a[n], weight * source[n]), LARGEST_VALUE), -LARGEST_VALUE)
+            a[j, n] = max(min(_divide(a[j, n], weight * rows[i, n]), LARGEST_VALUE), -LARGEST_VALUE)
     elif operator <= Operator.COSINE_OF_SUM:
         phase = _QUARTER * np.float32(operator == Operator.COSINE_OF_SUM)
         for n in range(count):
-            a[n] = _sine(_FIFTY * (a[n] + weight * source[n]) + phase)
+            a[j, n] = _sine(_FIFTY * (a[j, n] + weight * rows[i, n]) + phase)
     elif operator <= Operator.TANGENT_OF_SUM:
         of_sum = operator == Operator.TANGENT_OF_SUM
         for n in range(count):
-            b = weight * source[n]
-            turns = _FIFTY * (a[n] + b if of_sum else a[n] * b)
-            a[n] = _divide(_sine(turns), _sine(turns + _QUARTER))
+            b = weight * rows[i, n]
+            turns = _FIFTY * (a[j, n] + b if of_sum else a[j, n] * b)
+            a[j, n] = _divide(_sine(turns), _sine(turns + _QUARTER))
     else:
         signed = -weight if operator == Operator.BELL_OF_DIFFERENCE else weight
         for n in range(count):
-            x = a[n] + signed * source[n]
-            a[n] = _HALF * _decay(x * x)
+            x = a[j, n] + signed * rows[i, n]
+            a[j, n] = _HALF * _decay(x * x)
 
 
 @kernel
 def _synthesize(elements: Floats, rows: Floats, features: Floats) -> bool:
-    depth = elements.shape[1] // 2
+    depth, count = elements.shape[1] // 2, features.shape[1]
     for j in range(len(elements)):
-        element, feature = elements[j], features[j]
+        first = 0
         for k in range(depth + 1):
-            if not 0 <= element[k] < len(rows) or (k and not 0 <= element[depth + k] < 18):
+            operator = elements[j, depth + k] if k else np.float32(0)
+            if not (0 <= elements[j, k] < len(rows) and 0 <= operator < _OPERATORS):
                 return False
-            source, weight = rows[int(element[k])], element[k] - np.floor(element[k])
+            if int(operator) == Operator.NEGATE_B or int(operator) == Operator.SQUARE_B:
+                first = k  # These discard all that came before.
+        for k in range(first, depth + 1):
+            i, weight = int(elements[j, k]), elements[j, k] - np.floor(elements[j, k])
             if k:
-                _operate(int(element[depth + k]), feature, weight, source)
+                _operate(int(elements[j, depth + k]), features, j, weight, rows, i)
             else:
-                for n in range(len(feature)):
-                    feature[n] = weight * source[n]
-        for n in range(len(feature)):
-            tail = _decay(_TWO * abs(feature[n]))
-            feature[n] = np.copysign((_ONE - tail) / (_ONE + tail), feature[n])
+                for n in range(count):
+                    features[j, n] = weight * rows[i, n]
+        for n in range(count):
+            tail = _decay(_TWO * abs(features[j, n]))
+            features[j, n] = np.copysign((_ONE - tail) / (_ONE + tail), features[j, n])
     return True

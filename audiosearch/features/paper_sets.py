@@ -37,7 +37,10 @@ def describe_segments(blocks: Iterable[Floats], rate: int, spans: Ints) -> Float
     for segment, (first, end) in enumerate(spans):
         while held_from + len(held) < end and (page := next(pages, None)):
             passed = min(max(first - held_from, 0), len(held))
-            held, held_from = np.vstack([held[passed:], frame.measure_frames(page, meter)]), held_from + passed
+            held, held_from = (
+                np.vstack([held[passed:], frame.measure_frames(page, meter)]),
+                held_from + passed,
+            )
         frames = held[first - held_from : end - held_from]
         if len(frames):
             described[segment] = _merge(frames)

@@ -98,7 +98,8 @@ def _waveform_features(frames: Floats) -> dict[str, Floats]:
 
 
 def _spectral_features(power: Floats) -> dict[str, Floats]:
-    total, magnitudes, levels = power.sum(axis=1), np.sqrt(power), 10 * np.log10(power)
+    total, magnitudes = power.sum(axis=1), np.sqrt(power)
+    levels = 10 * np.log10(power[:, 1:])  # Frames have their mean removed, which empties the first bin.
     flatness = levels.mean(axis=1) - 10 * np.log10(power.mean(axis=1))
     sub_bands = np.add.reduceat(power, [round(edge / _BIN_HERTZ) for edge in _SUB_BAND_EDGES[:-1]], axis=1)
     return {
@@ -130,6 +131,8 @@ def _harmonic_features(power: Floats, fundamentals: Floats) -> dict[str, Floats]
         "tristimulus 1": shares[:, 0],
         "tristimulus 2": shares[:, 1:4].sum(axis=1),
         "inharmonicity": 2 * (np.abs(peaks + shift - ideal) / spacing * weights).sum(axis=1),
-        "odd-to-even ratio": _decibels((weights[:, ::2].sum(axis=1) + 1e-4) / (weights[:, 1::2].sum(axis=1) + 1e-4)),
+        "odd-to-even ratio": _decibels(
+            (weights[:, ::2].sum(axis=1) + 1e-4) / (weights[:, 1::2].sum(axis=1) + 1e-4)
+        ),
     }
     return {name: np.where(fundamentals > 0, value, 0) for name, value in values.items()}
