@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Generator, Iterable, Iterator
+from functools import cached_property
 from typing import Any, BinaryIO
 
 import av
@@ -45,7 +46,6 @@ class FfmpegDecoder:
                 raise DecoderError("no samples")
             self._shape = _shape(self._first)
             self._layout = self._first.layout
-            self._origin = self._first.time or 0.0
             self.rate: int = self._first.rate
             self.channels: int = self._layout.nb_channels
             self.duration = self._claimed_duration()
@@ -158,26 +158,42 @@ class FfmpegDecoder:
 
     def _approach(self, target: int) -> tuple[int, Iterator[av.AudioFrame]]:
         """Frames from ``target`` or before, and the position of the first."""
-        if target > _SEEK_BEYOND * self.rate and not self._restarts_its_clock():
+        if target > _SEEK_BEYOND * self.rate and not self._restarts_its_clock:
             for run_up in (_RUN_UP, 10 * _RUN_UP):
                 reached = self._seek(target / self.rate - run_up)
                 if reached is not None and 0 <= reached[0] <= target - _RUN_UP / 2 * self.rate:
                     return reached
+        return 0, self._rewind()
+
+    def _rewind(self) -> Iterator[av.AudioFrame]:
         if self._first is not None:
             first, self._first = self._first, None
-            return 0, itertools.chain([first], self._frames)
+            return itertools.chain([first], self._frames)
         self.close()
         self._open()
-        return 0, self._decode()
+        return self._decode()
 
+    @cached_property
+    def _origin(self) -> float:
+        """The timestamp of the first sample, worked back from later ones: the first few are often off."""
+        origin = elapsed = 0.0
+        for frame in self._rewind():
+            if frame.time is not None:
+                origin = frame.time - elapsed
+            elapsed += frame.samples / frame.rate
+            if elapsed > 2 * _RUN_UP:
+                break
+        return origin
+
+    @cached_property
     def _restarts_its_clock(self) -> bool:
         name = self._container.format.name
         return name == "ogg" and (not isinstance(self._source, str) or is_chained_ogg(self._source))
 
     def _seek(self, seconds: float) -> tuple[int, Iterator[av.AudioFrame]] | None:
-        self._first = None
         try:
             stamp = int((seconds + self._origin) / (self._stream.time_base or 1))
+            self._first = None
             self._container.seek(stamp, stream=self._stream)
             frames = self._decode()
             frame = next(frames, None)

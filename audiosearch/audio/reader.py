@@ -27,9 +27,9 @@ _MAX_WRAPPED_OGG_BYTES = 2**28
 
 
 class AudioStream:
-    """A time range of an open file. Its blocks can be gone through once, by any one of the three methods."""
+    """An open file. The selected range can be gone through once, by any of the three block methods."""
 
-    def __init__(self, decoders: Iterator[Decoder], start: float, end: float | None) -> None:
+    def __init__(self, decoders: Iterator[Decoder], origin: float = 0.0) -> None:
         decoder = next(decoders, None)
         if decoder is None:
             raise UnreadableAudioError(_DAMAGED)
@@ -40,8 +40,14 @@ class AudioStream:
         self.channels = decoder.channels
         self.claimed_duration = decoder.duration
         """Of the whole file, by its header: good for a progress bar, but it may be missing or wrong."""
-        self._position = max(0, round(start * self.rate))
-        self._end = None if end is None else round(end * self.rate)
+        self._origin = origin
+        self.select(origin, None)
+
+    def select(self, start: float, end: float | None) -> "AudioStream":
+        """Choose the next range to read, in seconds. Quicker than opening the file again."""
+        self._position = max(0, round((start - self._origin) * self.rate))
+        self._end = None if end is None else round((end - self._origin) * self.rate)
+        return self
 
     def blocks(self) -> Iterator[Floats]:
         """Finite float32 (frames, channels), with full scale at 1."""
@@ -64,6 +70,7 @@ class AudioStream:
                 decoder = next(alike, None)
                 if decoder is None and self._position == 0:
                     raise UnreadableAudioError(_DAMAGED) from error
+                self._decoder = decoder or self._decoder
 
     def _read(self, decoder: Decoder) -> Iterator[Block]:
         count = None if self._end is None else self._end - self._position
@@ -91,8 +98,8 @@ def open_audio(
             if not stat.S_ISREG(os.stat(name).st_mode):
                 raise UnreadableAudioError("is not an ordinary file")
             file = resources.enter_context(open(name, "rb"))
-            stream = AudioStream(_working(_decoders(name, file), resources), start, end)
-        yield stream
+            stream = AudioStream(_working(_decoders(name, file), resources))
+        yield stream.select(start, end)
 
 
 def read_mono(
@@ -108,9 +115,9 @@ def _decoders(path: str, file: BinaryIO) -> list[Callable[[], Decoder]]:
     head = file.read(sniff.HEAD_BYTES)
     if reason := sniff.refusal(file, head):
         raise UnreadableAudioError(reason)
-    if not sniff.is_uncompressed(head):
-        return [partial(_ffmpeg, path), partial(_sndfile, path)]
-    libraries: list[Callable[[], Decoder]] = [partial(_sndfile, path), partial(_ffmpeg, path)]
+    libraries: list[Callable[[], Decoder]] = [partial(_ffmpeg, path), partial(_sndfile, path)]
+    if sniff.is_uncompressed(head) or sniff.is_one_page_vorbis(file, head):
+        libraries.reverse()
     header = read_header(file) if riff.is_wave(head) else None
     if header is None:
         return libraries

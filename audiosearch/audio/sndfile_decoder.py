@@ -26,11 +26,9 @@ class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
 
 class SndfileDecoder:
     def __init__(self, source: str | BinaryIO) -> None:
-        by_bytes = isinstance(source, str) and sys.platform != "win32"
-        try:
-            self._file = _ForwardFile(os.fsencode(source) if by_bytes else source)  # type: ignore[arg-type]
-        except (soundfile.SoundFileError, TypeError) as error:  # TypeError: named .raw
-            raise DecoderError(str(error)) from error
+        self._source = source
+        self._used = False
+        self._open()
         self.rate: int = self._file.samplerate
         self.channels: int = self._file.channels
         frames: int = self._file.frames
@@ -46,6 +44,7 @@ class SndfileDecoder:
             return
         try:
             skip = first - self._seek(first)
+            self._used = True
             step = block_frames(self.channels, None if skip else count)
             while len(block := self._file.read(out=np.empty((step, self.channels), kind))):
                 if skip < len(block):
@@ -54,9 +53,26 @@ class SndfileDecoder:
         except soundfile.SoundFileError as error:
             raise DecoderError(str(error)) from error
 
+    def _open(self) -> None:
+        source: str | bytes | BinaryIO = self._source
+        if not isinstance(self._source, str):
+            self._source.seek(0)
+        elif sys.platform != "win32":
+            source = os.fsencode(self._source)  # soundfile itself cannot encode every name
+        try:
+            self._file = _ForwardFile(source)
+        except (soundfile.SoundFileError, TypeError) as error:  # TypeError: it is named .raw
+            raise DecoderError(str(error)) from error
+
     def _seek(self, frame: int) -> int:
-        """Go to ``frame``, or stay at the start where the codec (such as GSM) cannot seek."""
-        return int(self._file.seek(frame)) if frame and soundfile.SoundFile.seekable(self._file) else 0
+        """Go to ``frame``, or to the start where the codec (such as GSM) cannot seek exactly."""
+        exact = soundfile.SoundFile.seekable(self._file) and self._file.format != "OGG"
+        if exact:
+            return int(self._file.seek(frame)) if frame or self._used else 0
+        if self._used:
+            self.close()
+            self._open()
+        return 0
 
     def close(self) -> None:
         self._file.close()

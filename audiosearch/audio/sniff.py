@@ -7,7 +7,7 @@ from typing import BinaryIO
 HEAD_BYTES = 512
 
 _UNCOMPRESSED = re.compile(
-    rb"(RIFF|RIFX|RF64|BW64)....WAVE|FORM....(AIF[FC]|8SVX|16SV)|riff|caff|\.snd|dns\.|NIST_1A|Creative Voice",
+    rb"(RIFF|RIFX|RF64|BW64)....WAVE|FORM....(AIF[FC]|8SVX|16SV)|riff|caff|\.snd|dns\.|NIST_1A|Creative",
     re.DOTALL,
 )
 _ABLETON = re.compile(rb"FORM....AIFC.*COMM.{22}able", re.DOTALL)
@@ -17,12 +17,22 @@ _ASF_ENCRYPTION = re.compile(
 )
 _MP4_ENCRYPTION = re.compile(rb"sinf\0\0\0\x0cfrma|\0\0..(drms|aavd)\0{6}", re.DOTALL)
 _PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|\[playlist\]|ffconcat|<asx|(https?|rtsp|mms)://)", re.I)
+_OGG_PAGE = re.compile(rb"OggS\0.(.{8})", re.DOTALL)
 _SEARCHED_BYTES = 2**16
 _CHAIN_SEARCHED_BYTES = 2**25
 
 
 def is_uncompressed(head: bytes) -> bool:
     return bool(_UNCOMPRESSED.match(head))
+
+
+def is_one_page_vorbis(file: BinaryIO, head: bytes) -> bool:
+    """FFmpeg misplaces the end of an Ogg Vorbis file that has all its audio in one page."""
+    if not head.startswith(b"OggS") or b"\x01vorbis" not in head[:64]:
+        return False
+    data = _read(file, 0, _SEARCHED_BYTES)
+    timed_pages = [time for time in _OGG_PAGE.findall(data) if time not in (b"\0" * 8, b"\xff" * 8)]
+    return len(data) < _SEARCHED_BYTES and len(timed_pages) == 1
 
 
 def refusal(file: BinaryIO, head: bytes) -> str | None:
