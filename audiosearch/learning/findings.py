@@ -1,9 +1,13 @@
 """What training is asked for, and what it finds out. numpy only."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from audiosearch.arrays import Bools, Ints
 from audiosearch.learning.folds import Scheme
@@ -29,6 +33,14 @@ class TrainOptions:
     C: float | None = None
     gamma: float | None = None
 
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        """The reverse of `dataclasses.asdict`."""
+        kernel = values["kernel"] and Kernel(values["kernel"])
+        return cls(
+            Features(values["features"]), Scheme(values["scheme"]), kernel, values["C"], values["gamma"]
+        )
+
 
 class Trial(NamedTuple):
     setting: Setting
@@ -46,6 +58,7 @@ class Validation:
     splits: int
     class_count: int
     sounds: Ints
+    """Their ids in the library."""
     truth: Ints
     predicted: Ints
     abridged: bool
@@ -80,6 +93,36 @@ class Findings:
     @property
     def helps(self) -> bool:
         return bool(self.trusted.any()) and self.lifted_map >= self.plain_map
+
+    def packed(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """As arrays, and values that JSON can hold."""
+        tested = self.validation
+        arrays = {
+            "tested": np.stack([tested.sounds, tested.truth, tested.predicted]),
+            "trusted": self.trusted,
+        }
+        return arrays, {
+            "setting": self.setting,
+            "kernel_trials": self.kernel_trials,
+            "curve": self.curve,
+            "validation": [tested.scheme, tested.splits, tested.abridged],
+            "map": [self.plain_map, self.lifted_map],
+        }
+
+    @classmethod
+    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], info: Mapping[str, Any]) -> Self:
+        def setting(values: list[Any]) -> Setting:
+            return Setting(Kernel(values[0]), *values[1:])
+
+        def trials(name: str) -> tuple[Trial, ...]:
+            return tuple(Trial(setting(first), *rest) for first, *rest in info[name])
+
+        scheme, splits, abridged = info["validation"]
+        (sounds, truth, predicted), trusted = arrays["tested"], arrays["trusted"]
+        tested = Validation(Scheme(scheme), splits, len(trusted), sounds, truth, predicted, abridged)
+        return cls(
+            setting(info["setting"]), trials("kernel_trials"), trials("curve"), tested, trusted, *info["map"]
+        )
 
 
 class Step(NamedTuple):

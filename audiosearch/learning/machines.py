@@ -73,5 +73,7 @@ class Machines:
         """(points, classes): positive on the class's side. Uses up ``products``, if the caller has them."""
         if products is None:
             products = points @ self.examples.T
-        values = kernel_values(products, squared_lengths(points), self._squared_lengths, self.kernel, self.gamma)
+        values = kernel_values(
+            products, squared_lengths(points), self._squared_lengths, self.kernel, self.gamma
+        )
         return values @ self.coefficients + self.intercepts

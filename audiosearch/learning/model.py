@@ -46,14 +46,6 @@ class Calibration(NamedTuple):
         return self.probabilities(evidence) * self.familiarity(evidence)[:, None]
 
 
-def class_lifts(beliefs: Floats) -> Floats:
-    """How far each class rises in a ranking, from 0 to 1. Both arrays are (rows, classes).
-
-    The root keeps a second and a third choice ahead of the classes that were ruled out.
-    """
-    return np.asarray(np.sqrt(beliefs * beliefs.sum(axis=1, keepdims=True)))
-
-
 def fit_sharpness(margins: Floats, labels: Ints) -> tuple[float, float]:
     """The softmax scale of least cross-entropy, every class weighing the same, and that cross-entropy.
 

@@ -1,7 +1,6 @@
 """One whole training: search the settings, validate, decide what to trust, and fit the final model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +9,7 @@ from audiosearch.learning.findings import C_VALUES, Findings, Step, TrainOptions
 from audiosearch.learning.folds import FOLDS, Scheme, Split, families, scheme_splits
 from audiosearch.learning.machines import Setting
 from audiosearch.learning.measures import Confusion
-from audiosearch.learning.model import Calibration, ClassModel, Evidence, calibrate, class_lifts
-from audiosearch.learning.sampling import balanced_sample
+from audiosearch.learning.model import Calibration, ClassModel, Evidence, calibrate
 from audiosearch.learning.training import (
     Problem,
     Trainer,
@@ -23,7 +21,6 @@ from audiosearch.learning.training import (
 )
 from audiosearch.learning.trust import coherence, ranking_gain, trusted_classes
 
-MAX_EXAMPLES = 8000
 _SEARCH_EXAMPLES = 800
 _SEARCH_CLASSES = 12
 _VALIDATION_WORK = 3_000_000
@@ -59,7 +56,7 @@ class Study:
             Confusion.of(labels[firsts], doubted.margins[firsts].argmax(axis=1), problem.class_count),
             coherence(vectors, labels, self._groups, problem.class_count),
         )
-        gain = ranking_gain(vectors, labels, strict, class_lifts(calibration.beliefs(doubted)) * trusted)
+        gain = ranking_gain(vectors, labels, strict, calibration.beliefs(doubted) * trusted)
 
         self._step("Fitting the final model")
         model = Trainer(problem).fit(setting)
@@ -90,14 +87,9 @@ class Study:
         self._done += 1
 
     def _tuner(self) -> Tuner:
-        """Over the largest classes' examples, thinned: every setting costs a fit for each fold."""
-        labels = self._problem.labels
-        largest = np.argsort(-np.bincount(labels), kind="stable")[:_SEARCH_CLASSES]
-        rows = np.flatnonzero(np.isin(labels, largest))
-        rows = rows[balanced_sample(labels[rows], _SEARCH_EXAMPLES, groups=self._groups[rows])]
-        labels = np.unique(labels[rows], return_inverse=True)[1]
-        sample = replace(self._problem.part(rows), labels=labels, class_count=len(largest))
-        return Tuner(sample, scheme_splits(Scheme.K_FOLD, labels, self._groups[rows], most=FOLDS))
+        """Over a sample, since every setting costs a fit for each fold."""
+        sample, rows, _ = self._problem.sample(self._groups, _SEARCH_EXAMPLES, _SEARCH_CLASSES)
+        return Tuner(sample, scheme_splits(Scheme.K_FOLD, sample.labels, self._groups[rows], most=FOLDS))
 
     def _splits(self, scheme: Scheme) -> list[Split]:
         labels = self._problem.labels
@@ -111,7 +103,9 @@ class Study:
             evidence.append(held_out_evidence(self._problem, split, setting))
         return evidence
 
-    def _validation(self, scheme: Scheme, splits: Sequence[Split], evidence: Sequence[Evidence]) -> Validation:
+    def _validation(
+        self, scheme: Scheme, splits: Sequence[Split], evidence: Sequence[Evidence]
+    ) -> Validation:
         tested, predicted = [], []
         for split, (margins, _) in zip(splits, evidence, strict=True):
             firsts = np.flatnonzero(np.diff(self._sounds[split.unseen], prepend=-1))

@@ -17,15 +17,14 @@ from audiosearch.learning.machines import Kernel, Machines, kernel_values, squar
 from audiosearch.learning.sampling import shuffled
 
 # Reaching the limit is intended. A filter for the whole process, because `catch_warnings` is not thread-safe.
-_MAX_ITERATIONS = 20_011
-warnings.filterwarnings("ignore", message=rf"Solver terminated early \(max_iter={_MAX_ITERATIONS}\)")
+warnings.filterwarnings("ignore", message="Solver terminated early", module="sklearn.svm")
 
 
 class BoundedSVC(ClassifierMixin, BaseEstimator):
     """One `sklearn.svm.SVC` for each class against the rest, with every class weighing the same.
 
     A single libsvm fit cannot be interrupted, and grows with the square of its rows. Here each sees at most
-    ``max_rows`` of them, and ``checkpoint`` is called before each: it may raise to stop the fit.
+    ``max_rows`` of them for ``max_iter`` steps, and ``checkpoint``, called before each, may raise to stop.
     """
 
     def __init__(
@@ -35,12 +34,14 @@ class BoundedSVC(ClassifierMixin, BaseEstimator):
         gamma: float = 1.0,
         *,
         max_rows: int = 1500,
+        max_iter: int = 20_000,
         checkpoint: Callable[[], None] | None = None,
     ) -> None:
         self.kernel = kernel
         self.C = C
         self.gamma = gamma
         self.max_rows = max_rows
+        self.max_iter = max_iter
         self.checkpoint = checkpoint
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -55,6 +56,7 @@ class BoundedSVC(ClassifierMixin, BaseEstimator):
         coefficients = np.zeros((len(points), class_count), points.dtype)
         intercepts = np.zeros(class_count, points.dtype)
         lengths = squared_lengths(points)
+        self.n_iter_ = 1
         gram = None
         for label in range(1 if class_count == 2 else class_count):
             if self.checkpoint is not None:
@@ -65,10 +67,11 @@ class BoundedSVC(ClassifierMixin, BaseEstimator):
                 chosen, sizes = points[rows], lengths[rows]
                 gram = kernel_values(chosen @ chosen.T, sizes, sizes, kernel, self.gamma).astype(np.float64)
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                machine = SVC(kernel="precomputed", C=self.C, max_iter=_MAX_ITERATIONS, random_state=0)
+                machine = SVC(kernel="precomputed", C=self.C, max_iter=self.max_iter, random_state=0)
                 machine.fit(gram, inside[rows], sample_weight=weights[rows])
             coefficients[rows[machine.support_], label] = machine.dual_coef_[0]
             intercepts[label] = machine.intercept_[0]
+            self.n_iter_ = max(self.n_iter_, int(machine.n_iter_[0]))
         if class_count == 2:
             coefficients[:, 1], intercepts[1] = -coefficients[:, 0], -intercepts[0]
         self.support_ = np.flatnonzero(coefficients.any(axis=1))
@@ -97,7 +100,7 @@ def _working_set(points: Floats, lengths: Floats, inside: Bools, limit: int) -> 
     own, outsiders = order[inside[order]], order[~inside[order]]
     own = own[: max(limit // 2, limit - len(outsiders))]
     room = limit - len(own)
-    scouts = own[:64]
+    scouts = own[:32]
     closeness = (2 * points[scouts] @ points.T - lengths[scouts, None]).max(axis=0) - lengths
     closeness[outsiders[: room // 3]] = np.inf
     return np.concatenate([own, outsiders[np.argsort(-closeness[outsiders], kind="stable")[:room]]])

@@ -14,6 +14,7 @@ from audiosearch.precision import average_precisions
 
 _SIGNIFICANCE = 0.01
 _LEAST_SKILL = 0.3
+_CLEAR_SKILL = 0.7
 _PRIOR_EXAMPLES = 5
 _LEAST_COHERENCE = 0.58
 _QUERIES = 1000
@@ -72,5 +73,10 @@ def ranking_gain(
 
 
 def trusted_classes(confusion: Confusion, coherences: Floats) -> Bools:
-    """The classes that are both recognised in unseen recordings and made of sounds that are alike."""
-    return (class_skill(confusion) >= _LEAST_SKILL) & (coherences >= _LEAST_COHERENCE) & beats_chance(confusion)
+    """The classes that are both recognised in unseen recordings and made of sounds that are alike.
+
+    Where most folders are not classes, the few that are half recognised are packs too: only a clear one counts.
+    """
+    skill = class_skill(confusion)
+    needed = _LEAST_SKILL if np.median(skill) >= _LEAST_SKILL else _CLEAR_SKILL
+    return (skill >= needed) & (coherences >= _LEAST_COHERENCE) & beats_chance(confusion)

@@ -1,20 +1,22 @@
 """The labelled segments that classifiers and evolution learn from."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import xxhash
 
-from audiosearch.analysis import RECIPE
+from audiosearch.analysis import RECIPE, Corpus
 from audiosearch.arrays import Ints
 from audiosearch.errors import LabelError
-from audiosearch.learning.sampling import balanced_sample, groups_per_class, ranks_within, shuffled
+from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection
 
 MAX_CLASSES = 1000
 SEGMENTS_PER_SOUND = 16
+
+_sound_classes: WeakKeyDictionary[Collection, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +40,22 @@ class Examples:
         return len(self.rows)
 
 
-@lru_cache(maxsize=1)
 def sound_classes(collection: Collection) -> tuple[tuple[str, ...], Ints]:
     """Every true label, sorted, and each sound's position among them, or -1 if it has none."""
-    names = tuple(sorted({label for label in collection.sound_labels if label is not None}))
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
-    return names, np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
+    if collection not in _sound_classes:
+        names = tuple(sorted({label for label in collection.sound_labels if label is not None}))
+        numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+        labels = np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
+        _sound_classes[collection] = names, labels
+    return _sound_classes[collection]
+
+
+def sound_positions(collection: Collection, sound_ids: Ints) -> Ints:
+    """Where each sound is in the corpus, or -1 if it no longer is."""
+    present = collection.corpus.sound_ids
+    positions = np.full(max(present.max(initial=0), sound_ids.max(initial=0)) + 1, -1)
+    positions[present] = np.arange(len(present))
+    return positions[sound_ids]
 
 
 def labels_digest(collection: Collection) -> str:
@@ -61,12 +73,19 @@ def has_labels_enough(collection: Collection) -> bool:
     return 2 <= np.count_nonzero(np.bincount(labels[labels >= 0]) >= 2) <= MAX_CLASSES
 
 
+def sampled_segments(corpus: Corpus, sounds: Ints) -> tuple[Ints, Ints]:
+    """Up to `SEGMENTS_PER_SOUND` evenly spread segments of each sound, and where each sound's run begins."""
+    starts = corpus.segment_offsets[sounds]
+    sizes = corpus.segment_offsets[sounds + 1] - starts
+    counts = np.minimum(sizes, SEGMENTS_PER_SOUND)
+    firsts = np.cumsum(counts) - counts
+    owners = np.repeat(np.arange(len(sounds)), counts)
+    places = np.arange(len(owners)) - firsts[owners]
+    return starts[owners] + (2 * places + 1) * sizes[owners] // (2 * counts[owners]), firsts
+
+
 def labelled_rows(collection: Collection) -> Ints:
-    """The segments of labelled sounds, at most `SEGMENTS_PER_SOUND` of each."""
-    sounds = collection.corpus.segment_sounds
-    labelled = sound_classes(collection)[1][sounds] >= 0
-    rows = np.flatnonzero(labelled)
-    return rows[ranks_within(sounds[rows], shuffled(len(rows))) < SEGMENTS_PER_SOUND]
+    return sampled_segments(collection.corpus, np.flatnonzero(sound_classes(collection)[1] >= 0))[0]
 
 
 def labelled_examples(collection: Collection, limit: int) -> Examples:

@@ -1,8 +1,20 @@
 """How a model that was learned from labels reaches the ranking."""
 
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
 
-from audiosearch.arrays import Floats
+import numpy as np
+
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.learning.vectors import blocks, take_largest
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.examples import sound_classes
+
+_CHOICES = 2
+
+Believe: TypeAlias = Callable[[Floats], Floats]
+"""From descriptors to (rows, classes) beliefs, which sum to about 0 for a row unlike any class."""
 
 
 class Guide(Protocol):
@@ -14,3 +26,69 @@ class Guide(Protocol):
         All values are near 0 for a query that is unlike any class.
         """
         ...
+
+
+class ClassIndex(NamedTuple):
+    """The likeliest classes of segments whose label doesn't settle it. One row for each, in corpus order."""
+
+    sound_ids: Ints
+    kinds: Ints
+    strengths: Floats
+
+
+EMPTY_INDEX = ClassIndex(
+    np.empty(0, np.int64), np.empty((0, _CHOICES), np.int16), np.empty((0, _CHOICES), np.float32)
+)
+
+
+@dataclass(frozen=True, eq=False)
+class BeliefGuide:
+    """Lifts a segment by the probability that it and the query are of one trusted class."""
+
+    believe: Believe
+    trusted: Bools
+    kinds: Ints
+    """(choices, segments), like ``strengths``."""
+    strengths: Floats
+
+    def lift(self, descriptor: Floats) -> Floats:
+        beliefs = (self.believe(descriptor[None])[0] * self.trusted).astype(np.float32)
+        return np.asarray((beliefs[self.kinds] * self.strengths).sum(axis=0))
+
+
+def class_numbers(collection: Collection, classes: Sequence[str]) -> Ints:
+    """The position in ``classes`` of each sound's present label, or -1."""
+    names, labels = sound_classes(collection)
+    numbers = {name: number for number, name in enumerate(classes)}
+    return np.array([*(numbers.get(name, -1) for name in names), -1])[labels]
+
+
+def belief_guide(
+    collection: Collection,
+    classes: Sequence[str],
+    trusted: Bools,
+    believe: Believe,
+    earlier: ClassIndex = EMPTY_INDEX,
+) -> tuple[BeliefGuide, ClassIndex]:
+    """A segment is of its label's class if that is trusted, and otherwise of what ``believe`` makes of it.
+
+    Believing takes seconds for a large library: keep the index, and pass it as ``earlier`` the next time.
+    """
+    corpus = collection.corpus
+    labels = class_numbers(collection, classes)[corpus.segment_sounds]
+    settled = (labels >= 0) & trusted[labels]
+    kinds = np.zeros((len(labels), _CHOICES), np.int16)
+    strengths = np.zeros(kinds.shape, np.float32)
+    kinds[settled, 0], strengths[settled, 0] = labels[settled], 1
+
+    sound_ids = corpus.sound_ids[corpus.segment_sounds]
+    known = ~settled & np.isin(sound_ids, earlier.sound_ids)
+    # The corpus is ordered by content, so sounds that both have come in the same order.
+    kept = np.isin(earlier.sound_ids, sound_ids[known])
+    kinds[known], strengths[known] = earlier.kinds[kept], earlier.strengths[kept]
+    new = np.flatnonzero(~settled & ~known)
+    for block in blocks(len(new)):
+        rows = new[block]
+        kinds[rows], strengths[rows] = take_largest(believe(corpus.descriptors[rows]), _CHOICES)
+    guide = BeliefGuide(believe, trusted, kinds.T.astype(np.intp, order="C"), strengths.T.copy())
+    return guide, ClassIndex(sound_ids[~settled], kinds[~settled], strengths[~settled])

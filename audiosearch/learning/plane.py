@@ -1,0 +1,60 @@
+"""SVMs on a two-dimensional projection, where their decision regions can be drawn (the paper's Figs. 4 to 7)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.arrays import Floats, Ints
+from audiosearch.learning.findings import C_VALUES
+from audiosearch.learning.folds import Split
+from audiosearch.learning.layout import principal_axes
+from audiosearch.learning.machines import Kernel
+from audiosearch.learning.scaling import fit_scaling
+from audiosearch.learning.svm import BoundedSVC
+from audiosearch.learning.training import Problem
+from audiosearch.learning.vectors import blocks, class_means, unit_rows
+
+_GRID = 320
+_GAMMAS = {Kernel.LINEAR: 1.0, Kernel.POLYNOMIAL: 0.5, Kernel.RBF: 2.0, Kernel.SIGMOID: 0.25}
+_CLASS_EMPHASIS = 3
+
+
+class Regions(NamedTuple):
+    C: float
+    classes: Ints
+    """(rows, columns): the class of each cell of a grid over the plane's bounds, y along the rows."""
+    support: Ints
+    """The points that are support vectors."""
+    training_accuracy: float
+    test_accuracy: float
+
+
+class Plane(NamedTuple):
+    points: Floats
+    """(examples, 2)."""
+    labels: Ints
+    split: Split
+    bounds: Floats
+    """The least x and y, then the greatest."""
+    regions: tuple[Regions, ...]
+    """For each of `C_VALUES`."""
+
+
+def decision_plane(problem: Problem, split: Split, kernel: Kernel) -> Plane:
+    """The plane is the one that best holds the classes' centres. Only the known side chooses it."""
+    (known, unseen), labels = split, problem.labels
+    vectors = unit_rows(fit_scaling(problem.descriptors[known], problem.weights).apply(problem.descriptors))
+    centres = class_means(vectors[known], labels[known], problem.class_count)[labels[known]]
+    points = (vectors @ principal_axes(vectors[known] + _CLASS_EMPHASIS * centres, 2)).astype(np.float64)
+    points = (points - points[known].mean(axis=0)) / (points[known].std(axis=0) + 1e-3)
+    bounds = np.stack([points.min(axis=0) - 0.3, points.max(axis=0) + 0.3])
+    cells = bounds[0] + (np.arange(_GRID)[:, None] + 0.5) / _GRID * (bounds[1] - bounds[0])
+    grid = np.stack(np.meshgrid(*cells.T), axis=-1).reshape(-1, 2)
+    regions = []
+    for value in C_VALUES:
+        svm = BoundedSVC(kernel, value, _GAMMAS[kernel], max_iter=200_000, checkpoint=problem.checkpoint)
+        right = svm.fit(points[known], labels[known]).predict(points) == labels
+        classes = np.concatenate([svm.predict(grid[block]) for block in blocks(len(grid))])
+        accuracies = float(right[known].mean()), float(right[unseen].mean())
+        regions.append(Regions(value, classes.reshape(_GRID, _GRID), known[svm.support_], *accuracies))
+    return Plane(points, labels, split, bounds, tuple(regions))

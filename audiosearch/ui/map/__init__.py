@@ -1,0 +1,1 @@
+"""The Map tab: the library as a scatter of similar sounds."""

@@ -1,0 +1,1 @@
+"""The Train tab: how well the library's labels were learned."""

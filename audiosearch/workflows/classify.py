@@ -1,0 +1,156 @@
+"""The library's trained classifier: what it says of a sound, and its part in the ranking.
+
+Every search comes through here, so nothing in this module loads scikit-learn.
+"""
+
+import threading
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from audiosearch.analysis import RECIPE
+from audiosearch.arrays import Bools, Floats
+from audiosearch.features.columns import MIDTERM
+from audiosearch.learning.findings import Features, Findings, TrainOptions
+from audiosearch.learning.model import Calibration, ClassModel, model_arrays, model_from_arrays
+from audiosearch.library.models import Model
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.examples import sound_positions
+from audiosearch.workflows.guide import (
+    EMPTY_INDEX,
+    BeliefGuide,
+    ClassIndex,
+    Guide,
+    belief_guide,
+    class_numbers,
+)
+from audiosearch.workflows.session import Session
+
+MODEL = "classifier"
+_SWITCH = "use_classifier"
+_STRANGER = 0.01
+"""Below this total belief, a sound gets no label at all."""
+_STILL_FILED = 0.7
+"""The share of a class's examples that must keep their label for an old model to be trusted with it."""
+_MOST_SEGMENTS = 256
+
+
+class Prediction(NamedTuple):
+    label: str | None
+    """None for a sound that is unlike every class."""
+    confidence: float
+
+
+def feature_columns(features: Features) -> slice:
+    return MIDTERM if features is Features.PAPER else slice(None)
+
+
+@dataclass(eq=False)
+class Classifier:
+    classes: tuple[str, ...]
+    left_out: tuple[str, ...]
+    options: TrainOptions
+    findings: Findings
+    model: ClassModel
+    calibration: Calibration
+    index: ClassIndex = EMPTY_INDEX
+    _guides: WeakKeyDictionary[Collection, BeliefGuide | None] = field(default_factory=WeakKeyDictionary)
+    _indexing: threading.Lock = field(default_factory=threading.Lock)
+
+    def believe(self, descriptors: Floats) -> Floats:
+        """(rows, classes): calibrated probabilities, which shrink to nothing for a row unlike any class."""
+        columns = feature_columns(self.options.features)
+        return self.calibration.beliefs(self.model.evidence(descriptors[:, columns]))
+
+    def predict(self, descriptors: Floats) -> Prediction:
+        """One answer for a sound, from the descriptors of its segments."""
+        rows = np.atleast_2d(descriptors)
+        beliefs = self.believe(rows[:: len(rows) // _MOST_SEGMENTS + 1]).mean(axis=0)
+        if beliefs.sum() < _STRANGER:
+            return Prediction(None, 0.0)
+        return Prediction(self.classes[beliefs.argmax()], float(beliefs.max()))
+
+    def guide(self, collection: Collection) -> Guide | None:
+        with self._indexing:
+            if collection not in self._guides:
+                guide = None
+                if self.findings.helps and (trusted := self.still_trusted(collection)).any():
+                    guide, self.index = belief_guide(
+                        collection, self.classes, trusted, self.believe, self.index
+                    )
+                self._guides[collection] = guide
+            return self._guides[collection]
+
+    def still_trusted(self, collection: Collection) -> Bools:
+        """Validation's verdicts, but for classes that have been renamed, refiled or removed since."""
+        tested = self.findings.validation
+        positions = sound_positions(collection, tested.sounds)
+        labels = class_numbers(collection, self.classes)[positions[positions >= 0]]
+        truth, count = tested.truth[positions >= 0], len(self.classes)
+        kept, present = (
+            np.bincount(truth[labels == truth], minlength=count),
+            np.bincount(truth, minlength=count),
+        )
+        return self.findings.trusted & (kept > _STILL_FILED * present)
+
+    def save(self, session: Session, labels_digest: str) -> None:
+        arrays, info = self.findings.packed()
+        arrays |= model_arrays(self.model, self.calibration) | self.index._asdict()
+        info |= {"classes": self.classes, "left_out": self.left_out, "options": asdict(self.options)}
+        session.library.save_model(MODEL, arrays, info | {"recipe": RECIPE, "labels": labels_digest})
+
+    @classmethod
+    def of(cls, stored: Model) -> Self:
+        arrays, info = stored
+        return cls(
+            tuple(info["classes"]),
+            tuple(info["left_out"]),
+            TrainOptions.from_json(info["options"]),
+            Findings.unpacked(arrays, info),
+            *model_from_arrays(arrays),
+            ClassIndex(*(arrays[name] for name in ClassIndex._fields)),
+        )
+
+
+_loaded: WeakKeyDictionary[Session, tuple[Model, Classifier]] = WeakKeyDictionary()
+
+
+def trained_classifier(session: Session) -> Classifier | None:
+    """The same object until the library is trained again."""
+    stored = session.model(MODEL)
+    if stored is None or stored.info["recipe"] != RECIPE:
+        return None
+    if session not in _loaded or _loaded[session][0] is not stored:
+        _loaded[session] = stored, Classifier.of(stored)
+    return _loaded[session][1]
+
+
+def classifier_enabled(session: Session) -> bool:
+    return bool(session.library.setting(_SWITCH, True))
+
+
+def enable_classifier(session: Session, enabled: bool) -> None:
+    session.library.set_setting(_SWITCH, enabled)
+
+
+def class_guide(session: Session, collection: Collection | None = None) -> Guide | None:
+    """None if there is no classifier, it is switched off, or validation found that it doesn't help.
+
+    The guide belongs to the corpus of ``collection``, by default the library's present one.
+    """
+    classifier = trained_classifier(session) if classifier_enabled(session) else None
+    return classifier and classifier.guide(collection or session.collection())
+
+
+def predict_class(session: Session, descriptors: Floats) -> Prediction | None:
+    """What a query sounds like; None unless a classifier is switched on and knows the class to be real."""
+    classifier = trained_classifier(session) if classifier_enabled(session) else None
+    if classifier is None:
+        return None
+    trusted = classifier.still_trusted(session.collection())
+    prediction = classifier.predict(descriptors)
+    if prediction.label is None:
+        return prediction if trusted.any() else None
+    return prediction if trusted[classifier.classes.index(prediction.label)] else None

@@ -1,0 +1,82 @@
+"""The library as points on a plane, similar sounds together. Labels colour the map but never move it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.analysis import Corpus
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features.columns import WEIGHTS
+from audiosearch.learning.layout import STEPS, Landmarks, Points, lay_out, principal_axes
+from audiosearch.learning.sampling import shuffled
+from audiosearch.learning.scaling import Scaling, fit_scaling
+from audiosearch.learning.vectors import blocks, unit_rows
+from audiosearch.progress import Job, Progress
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.examples import sampled_segments, sound_classes
+
+STAGE = "Map"
+_LANDMARKS = 4000
+_DIMENSIONS = 64
+_JITTER = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class SoundMap:
+    corpus: Corpus
+    points: Points
+    """One for each sound of the corpus."""
+    scaling: Scaling
+    axes: Floats
+    landmarks: Landmarks
+
+    def locate(self, descriptors: Floats) -> complex:
+        """Where a query with these segments would lie."""
+        vector = unit_rows(self.scaling.apply(np.atleast_2d(descriptors))).mean(axis=0, keepdims=True)
+        return complex(self.landmarks.place(unit_rows(vector @ self.axes))[0])
+
+
+class MapLabels(NamedTuple):
+    classes: tuple[str, ...]
+    numbers: Ints
+    """Each sound's position in ``classes``, by its label or else its proposal, or -1."""
+    proposed: Bools
+
+
+def sound_map(corpus: Corpus, job: Job) -> SoundMap:
+    """``corpus`` must not be empty."""
+    scaling = fit_scaling(corpus.descriptors[shuffled(len(corpus.descriptors))[:_LANDMARKS]], WEIGHTS)
+    chosen = np.sort(shuffled(len(corpus))[:_LANDMARKS])
+    landmark_vectors = _sound_vectors(corpus, scaling, chosen)
+    axes = principal_axes(landmark_vectors, _DIMENSIONS)
+    total = STEPS + len(corpus) // 500
+    landmarks = lay_out(
+        unit_rows(landmark_vectors @ axes), lambda step: job.report(Progress(STAGE, step, total))
+    )
+
+    points = np.empty(len(corpus), np.complex64)
+    points[chosen] = landmarks.points
+    others = np.setdiff1d(np.arange(len(corpus)), chosen, assume_unique=True)
+    for block in blocks(len(others)):
+        vectors = unit_rows(_sound_vectors(corpus, scaling, others[block]) @ axes)
+        points[others[block]] = landmarks.place(vectors)
+        job.report(Progress(STAGE, STEPS + block.stop // 500, total))
+    # Sounds that share their landmarks would otherwise hide each other.
+    points[others] += np.random.default_rng(0).normal(0, _JITTER, (len(others), 2)) @ np.array([1, 1j])
+    return SoundMap(corpus, points, scaling, axes, landmarks)
+
+
+def map_labels(collection: Collection) -> MapLabels:
+    classes, labels = sound_classes(collection)
+    numbers, known = labels.copy(), {name: number for number, name in enumerate(classes)}
+    for file, position in zip(collection.files, collection.file_sounds.tolist(), strict=True):
+        if file.proposal is not None and position >= 0 and labels[position] < 0:
+            numbers[position] = known.get(file.proposal, -1)
+    return MapLabels(classes, numbers, numbers != labels)
+
+
+def _sound_vectors(corpus: Corpus, scaling: Scaling, sounds: Ints) -> Floats:
+    """A unit row for each sound: the mean of its segments."""
+    rows, firsts = sampled_segments(corpus, sounds)
+    return unit_rows(np.add.reduceat(unit_rows(scaling.apply(corpus.descriptors[rows])), firsts))

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from audiosearch.learning.folds import Scheme, families, scheme_splits
+from audiosearch.learning.measures import Confusion
+from audiosearch.learning.sampling import balanced_sample, groups_per_class
+from audiosearch.learning.vectors import unit_rows
+
+# For each class, the number of rows in each of its groups.
+libraries = st.lists(st.lists(st.integers(1, 4), min_size=2, max_size=9), min_size=2, max_size=6)
+
+
+def rows_of(library):
+    sizes = [size for groups in library for size in groups]
+    labels = np.repeat([label for label, groups in enumerate(library) for _ in groups], sizes)
+    return labels, np.repeat(np.arange(len(sizes)), sizes)
+
+
+@given(libraries, st.sampled_from(Scheme))
+def test_splits_keep_groups_whole_and_every_class_known(library, scheme):
+    labels, groups = rows_of(library)
+    splits = scheme_splits(scheme, labels, groups, most=100)
+    for known, unseen in splits:
+        assert len(unseen) and sorted([*known, *unseen]) == list(range(len(labels)))
+        assert not set(groups[known]) & set(groups[unseen])
+        assert set(labels[known]) == set(labels)
+    if scheme is Scheme.LEAVE_ONE_OUT:
+        assert [len(set(groups[split.unseen])) for split in splits] == [1] * len(set(groups))
+    if scheme is not Scheme.HOLD_OUT:
+        assert sorted(np.concatenate([split.unseen for split in splits])) == list(range(len(labels)))
+
+
+@given(libraries)
+def test_splits_do_not_depend_on_the_numbers_of_groups(library):
+    labels, groups = rows_of(library)
+    first, second = (scheme_splits(Scheme.K_FOLD, labels, each, most=5) for each in (groups, 999 - groups))
+    assert [split.unseen.tolist() for split in first] == [split.unseen.tolist() for split in second]
+
+
+@given(libraries, st.integers(0, 99))
+def test_families_join_groups_of_one_class_and_leave_enough_to_validate(library, seed):
+    labels, groups = rows_of(library)
+    joined = families(unit_rows(np.random.default_rng(seed).normal(size=(len(labels), 4))), labels, groups)
+    assert all(len(set(joined[groups == group])) == 1 for group in groups)
+    assert all(len(set(labels[joined == family])) == 1 for family in joined)
+    assert groups_per_class(labels, joined, len(library)).min() >= 2
+
+
+@given(libraries)
+def test_a_sample_keeps_two_groups_of_every_class(library):
+    labels, groups = rows_of(library)
+    rows = balanced_sample(labels, 2 * len(library), groups=groups)
+    assert groups_per_class(labels[rows], groups[rows], len(library)).tolist() == [2] * len(library)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=40))
+def test_measures_equal_scikit_learns(pairs):
+    truth, predicted = np.array(pairs).T
+    ours, every = Confusion.of(truth, predicted, 4), {"labels": range(4)}
+    for value, normalize in ((ours.counts, None), (ours.share_of_all, "all"), (ours.share_of_class, "true")):
+        np.testing.assert_allclose(
+            value, metrics.confusion_matrix(truth, predicted, normalize=normalize, **every)
+        )
+    expected = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0, **every)
+    np.testing.assert_allclose([ours.precision, ours.recall, ours.f1], expected[:3])
+    assert ours.accuracy == pytest.approx(metrics.accuracy_score(truth, predicted))
+
+
+def test_the_papers_table_3_follows_from_its_table_2():
+    confusion = Confusion(np.array([[981, 19], [58, 942]]))
+    assert (100 * confusion.precision).round(1).tolist() == [94.4, 98.0]
+    assert (100 * confusion.f1).round(1).tolist() == [96.2, 96.1]
