@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from audiosearch.errors import LibraryError
 from audiosearch.library import schema
 from audiosearch.library.database import (
-    DamageError,
     Database,
     count_change,
     counters,
@@ -22,6 +21,7 @@ from audiosearch.library.database import (
     delete_database,
     encode,
 )
+from audiosearch.library.errors import DamageError
 from audiosearch.library.labels import FIRST_LEVEL, UserLabel
 from audiosearch.library.paths import is_within, moved
 

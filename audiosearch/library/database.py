@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from audiosearch import __version__
 from audiosearch.errors import LibraryError
+from audiosearch.library.errors import DamageError, NewerLibraryError
 
 Migrations = Sequence[Sequence[str]]
 """Entry ``n`` holds the statements that turn format ``n`` into format ``n + 1``."""
@@ -18,18 +19,6 @@ _PATIENCE = 60.0
 """Seconds to wait for another writer."""
 _LOG_BYTES = 32 << 20
 _PAGE_BYTES = 4096  # A row wastes up to half a page, and a library has several rows for each file.
-
-
-class DamageError(LibraryError):
-    """What was read is not what was written."""
-
-
-class NewerLibraryError(LibraryError):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(
-            f"The library in {folder} was made by a newer AudioSearch than {__version__}. "
-            "Update the program to open it."
-        )
 
 
 def encode(text: str) -> bytes:
@@ -48,7 +37,7 @@ class Database:
     """
 
     def __init__(
-        self, path: Path, *, durable: bool, on_damage: Callable[[], DamageError] | None = None
+        self, path: Path, *, durable: bool, on_damage: Callable[[], LibraryError] | None = None
     ) -> None:
         self.path = path
         self.on_damage = on_damage

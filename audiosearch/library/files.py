@@ -63,16 +63,31 @@ class FileTable:
                 (root,),
             )
 
-    def contents(self, root: int) -> dict[bytes, bytes | None]:
-        """The digest of each file, or None where it failed or is offline."""
+    def contents(self, root: int) -> Iterator[tuple[bytes, bytes | None]]:
+        """Each file's path and digest, which is None where it failed or is offline."""
         with self._database.connection() as connection:
-            return dict(
-                connection.execute(
-                    """SELECT path, iif(offline IS NULL, digest, NULL)
-                    FROM files LEFT JOIN sounds ON id = sound WHERE root = ?""",
-                    (root,),
-                )
+            yield from connection.execute(
+                """SELECT path, iif(offline IS NULL, digest, NULL)
+                FROM files LEFT JOIN sounds ON id = sound WHERE root = ?""",
+                (root,),
             )
+
+    def count(self, root: int) -> tuple[int, int]:
+        """How many audio files a root has, and how many of those are offline."""
+        with self._database.connection() as connection:
+            files, offline = connection.execute(
+                "SELECT count(coalesce(sound, failure, offline)), count(offline) FROM files WHERE root = ?",
+                (root,),
+            ).fetchone()
+        return files, offline
+
+    def failures(self, root: int) -> list[tuple[bytes, str]]:
+        with self._database.connection() as connection:
+            rows = connection.execute(
+                "SELECT path, failure FROM files WHERE root = ? AND failure NOT NULL AND offline IS NULL",
+                (root,),
+            )
+            return [(path, decode(failure)) for path, failure in rows]
 
     def digests(self, sound_ids: Iterable[int] | None = None) -> dict[int, bytes]:
         """The content digest of each of these sounds, or of all."""

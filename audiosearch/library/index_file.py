@@ -15,24 +15,16 @@ from pathlib import Path
 from audiosearch.analysis import RECIPE
 from audiosearch.library import schema
 from audiosearch.library.database import (
-    DamageError,
     Database,
-    NewerLibraryError,
     counters,
     delete_database,
     set_counter,
 )
+from audiosearch.library.errors import DamagedIndexError, DamageError, NewerLibraryError
 
 _log = logging.getLogger(__name__)
 _NAME = re.compile(r"index-(\d+)\.sqlite")
 _IDS_PER_GENERATION = 10_000_000
-
-
-class DamagedIndexError(DamageError):
-    """The index has been replaced by an empty one, which a rescan fills."""
-
-    def __init__(self) -> None:
-        super().__init__("The index was damaged, and the next scan rebuilds it. Your labels are kept.")
 
 
 class IndexFile:

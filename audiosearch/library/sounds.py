@@ -13,7 +13,8 @@ from xxhash import xxh3_64_digest as checksum
 
 from audiosearch.analysis import FINE_SIZE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Corpus, Frames
 from audiosearch.arrays import Ints
-from audiosearch.library.database import DamageError, encode
+from audiosearch.library.database import encode
+from audiosearch.library.errors import DamageError
 
 CHUNK_FRAMES = 100 * STRIDE
 """Short, so that a few seconds of a long take cost about as much to read as a clip."""

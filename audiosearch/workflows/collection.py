@@ -4,6 +4,7 @@ import os
 import sys
 import unicodedata
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -61,6 +62,9 @@ class FileFilter:
     max_duration: float | None = None
     text: str = ""
     """Words that each occur, literally and in any case, in the path below the root or in the tags."""
+    statuses: frozenset[Status] | None = None
+    proposed: bool = False
+    """Only files with a proposal."""
 
 
 def fold(text: str) -> str:
@@ -101,6 +105,12 @@ class Collection:
                 labels[position] = file.label
         return labels
 
+    @cached_property
+    def label_counts(self) -> dict[str, int]:
+        """How many files carry each label, in alphabetical order."""
+        counts = Counter([file.label for file in self.files if file.label is not None])
+        return {label: counts[label] for label in sorted(counts, key=lambda label: (fold(label), label))}
+
     def select(self, wanted: FileFilter) -> Bools:
         chosen = np.ones(len(self.files), bool)
         if wanted.folder:
@@ -114,6 +124,10 @@ class Collection:
             chosen &= self._durations >= wanted.min_duration
         if wanted.max_duration is not None:
             chosen &= self._durations <= wanted.max_duration
+        if wanted.statuses is not None:
+            chosen &= np.array([file.status in wanted.statuses for file in self.files], bool)
+        if wanted.proposed:
+            chosen &= np.array([file.proposal is not None for file in self.files], bool)
         for word in fold(wanted.text).split():
             texts = self._texts
             chosen[chosen] = [word in texts[index] for index in np.flatnonzero(chosen).tolist()]

@@ -1,0 +1,24 @@
+"""The program's entry: the command line, which opens the window when it names no command."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def open_window(library_folder: Path | None, folder: Path | None) -> int:
+    from audiosearch.ui.app import run
+
+    return run(library_folder, folder)
+
+
+def main() -> None:
+    # Work is spread over our own threads. BLAS reads these as it loads, and its pool would only compete.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    from audiosearch.cli.main import run
+
+    sys.exit(run(sys.argv[1:], open_window))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""What the commands share: options, output and progress bars."""
+
+import json
+import re
+import sys
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from audiosearch.progress import Job, Progress
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+    from audiosearch.workflows.session import Session
+
+library_option = click.option(
+    "--library",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The library's folder, if not the usual one.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+
+# Controls and direction overrides could redraw the terminal; surrogates are bytes that were not text.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_printed = 0
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), text)
+
+
+def lines_printed() -> int:
+    return _printed
+
+
+def _print(lines: Iterable[str]) -> None:
+    global _printed
+    for line in lines:
+        _printed += 1
+        print(line)
+    print(end="", flush=True)
+
+
+def print_line(text: str = "") -> None:
+    _print([printable(text)])
+
+
+def print_json(*records: Mapping[str, object]) -> None:
+    """One line for each record, in ASCII, so that any name survives any pipe."""
+    _print(map(json.dumps, records))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Numbers go to the right, floats with two decimals; None is left blank."""
+    values = list(rows)
+    cells = [[_cell(value) for value in row] for row in [columns, *values]]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(isinstance(row[n], int | float) for row in values) for n in range(len(columns))]
+
+    def line(row: Sequence[str]) -> str:
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = zip(row, gaps, numeric, strict=True)
+        return "  ".join(gap + cell if right else cell + gap for cell, gap, right in padded).rstrip()
+
+    if title is not None:
+        print_line(title)
+    _print(map(line, cells))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else printable(str(value))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def note(message: str) -> None:
+    """A line for the person, not the script: it goes to standard error."""
+    click.echo(printable(message), err=True)
+
+
+class _Bars:
+    """One bar at a time. Away from a terminal it is drawn seldom, and only for a long stage."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[Any] | None = None
+        self._stage: tuple[str, bool] | None = None
+        self._lock = threading.Lock()
+
+    def show(self, progress: Progress) -> None:
+        with self._lock:
+            if self._bar is None or self._stage != (progress.stage, bool(progress.total)):
+                self.close()
+                self._bar, self._stage = _new_bar(progress), (progress.stage, bool(progress.total))
+            bar, left = self._bar, progress.seconds_left
+            bar.total = progress.total or None
+            bar.set_postfix_str("" if left is None else f"{bar.format_interval(left)} left", refresh=False)
+            bar.update(progress.done - bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _new_bar(progress: Progress) -> "tqdm[Any]":
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0
+    tqdm.set_lock(threading.RLock())  # Its own lock would start the multiprocessing machinery.
+    terminal = sys.stderr.isatty()
+    return tqdm(
+        desc=progress.stage,
+        total=progress.total or None,
+        bar_format="{desc} {bar} {n:,} / {total:,}{postfix}"
+        if progress.total
+        else "{desc} {n:,} [{elapsed}]",
+        leave=not terminal,
+        dynamic_ncols=terminal,
+        miniters=0,
+        mininterval=0.1 if terminal else 5.0,
+        delay=0.2 if terminal else 5.0,
+    )
+
+
+@contextmanager
+def progress_job() -> Iterator[Job]:
+    """A job that draws its progress on standard error. Leaving early, as with Ctrl-C, cancels it."""
+    with closing(_Bars()) as bars:
+        job = Job(bars.show if sys.stderr else None)
+        try:
+            yield job
+        except BaseException:
+            job.cancel()
+            raise
+
+
+@contextmanager
+def open_session(library: Path | None, *, rebuild: bool = True) -> Iterator["Session"]:
+    """Open the library, first rebuilding its index if that was found damaged or out of date."""
+    from audiosearch.workflows.session import Session
+
+    with Session(library) as session:
+        if session.library.needs_rebuild:
+            note("The index was damaged or out of date, and is being rebuilt. Your labels are kept.")
+            if rebuild:
+                from audiosearch.workflows.index import rescan
+
+                with progress_job() as job:
+                    rescan(session, job)
+        yield session

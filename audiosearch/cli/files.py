@@ -1,0 +1,86 @@
+"""`index` and `list`."""
+
+from pathlib import Path
+
+import click
+
+from audiosearch.cli import common
+from audiosearch.workflows.collection import FileRecord, read_files
+from audiosearch.workflows.index import IndexReport, index, rescan
+
+_FAILURES_SHOWN = 20
+
+
+@click.command("index")
+@click.argument("folders", nargs=-1, metavar="[FOLDER]...")
+@click.option("--retry", is_flag=True, help="Try unreadable files again, even if they have not changed.")
+@common.json_option
+@common.library_option
+def index_command(folders: tuple[str, ...], retry: bool, as_json: bool, library: Path | None) -> None:
+    """Add each FOLDER to the library, or scan it again. Without one, scan all the library's folders.
+
+    Unreadable files are reported, and do not fail the run. With --json, prints each of the scanned folders'
+    files as `list` does.
+    """
+    with common.open_session(library, rebuild=False) as session:
+        if not folders and not session.library.choices.roots():
+            raise click.UsageError("The library is empty. Name a folder to add: audiosearch index FOLDER")
+        with common.progress_job() as job:
+            report = (
+                index(session, folders, job, retry=retry) if folders else rescan(session, job, retry=retry)
+            )
+        for path, reason in report.failed[:_FAILURES_SHOWN]:
+            common.note(f"{path} {reason}")
+        if len(report.failed) > _FAILURES_SHOWN:
+            common.note(
+                f"... and {len(report.failed) - _FAILURES_SHOWN:,} more, which `audiosearch list` shows."
+            )
+        if as_json:
+            _print_records(read_files(session.library, report.roots))
+        else:
+            common.print_line(summary(report))
+
+
+def summary(report: IndexReport) -> str:
+    counts = {
+        "analysed": report.analysed,
+        "moved or copied": report.reused,
+        "removed": report.removed,
+        "offline": report.offline,
+        "not readable": len(report.failed),
+    }
+    details = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    if not report.files and not details:
+        return "No audio files were found."
+    return f"{report.files:,} {'file' if report.files == 1 else 'files'}: {details or 'nothing has changed'}."
+
+
+@click.command("list")
+@common.json_option
+@common.library_option
+def list_command(as_json: bool, library: Path | None) -> None:
+    """List every file, with its status, duration and label."""
+    with common.open_session(library) as session:
+        files = read_files(session.library, session.library.choices.roots())
+    if as_json:
+        _print_records(files)
+    elif files:
+        common.print_table(
+            ["status", "seconds", "label", "path"],
+            (
+                (
+                    file.status,
+                    file.duration,
+                    file.label,
+                    f"{file.path} ({file.reason})" if file.reason else file.path,
+                )
+                for file in files
+            ),
+        )
+    else:
+        common.note("The library is empty. Add a folder: audiosearch index FOLDER")
+
+
+def _print_records(files: list[FileRecord]) -> None:
+    fields = ("path", "status", "duration", "label", "reason", "label_source", "tags")
+    common.print_json(*({name: getattr(file, name) for name in fields} for file in files))

@@ -1,0 +1,153 @@
+"""Finds the command that was asked for, and turns whatever goes wrong into one line and an exit status."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TypeAlias
+
+import click
+
+from audiosearch import __version__
+from audiosearch.cli import common
+from audiosearch.errors import AudioSearchError, CancelledError
+from audiosearch.library.errors import DamagedIndexError
+from audiosearch.workflows.logs import log_unexpected, start_logging
+
+WindowOpener: TypeAlias = Callable[[Path | None, Path | None], int]
+
+# The summaries are here so that --help need not import the commands.
+_COMMANDS = {
+    "index": ("files", "Add folders to the library, or scan them again."),
+    "list": ("files", "List every file, with its status and label."),
+    "search": ("search", "Find the sounds most like each query file."),
+    "train": ("learn", "Fit and validate the classifiers that later searches use."),
+    "evolve": ("evolve", "Evolve features that tell the library's labels apart."),
+    "classify": ("learn", "Give the likeliest label of each file."),
+    "evaluate": ("learn", "Print the papers' tables for this library."),
+    "duplicates": ("duplicates", "List groups of the same recording."),
+    "labels": ("labels", "Import or export labels as CSV."),
+    "folders": ("folders", "List, remove, relocate or exclude folders; choose the label level."),
+    "demo": ("demo", "Make a small library of synthesised sounds to try."),
+}
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"audiosearch.cli.{_COMMANDS[cmd_name][0]}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+
+class _Window(click.Command):
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage(ctx.command_path, "[FOLDER] [--library DIR]")
+        formatter.write_usage(ctx.command_path, "COMMAND [ARGS]... [--library DIR]", prefix="   or: ")
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+
+@click.command(cls=_Window)
+@click.argument("folder", required=False)
+@common.library_option
+@click.version_option(__version__, message="AudioSearch %(version)s")
+@click.pass_obj
+def _window(open_window: WindowOpener, folder: str | None, library: Path | None) -> int:
+    """Find sounds by how they sound.
+
+    Without a command, opens the window and adds FOLDER to the library. Each command has its own --help.
+    """
+    if folder is not None and not os.path.isdir(folder):
+        raise _unknown(folder)
+    return open_window(library, None if folder is None else Path(folder))
+
+
+def _unknown(word: str) -> click.UsageError:
+    hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(word, _COMMANDS, 1))
+    return click.UsageError(f"'{word}' is neither a command nor a folder.{hint}")
+
+
+def _dispatch(arguments: list[str], open_window: WindowOpener) -> int:
+    if arguments[:1] == ["--library"] and arguments[2:3] and arguments[2] in _COMMANDS:
+        raise click.UsageError(
+            f"--library goes after the command: audiosearch {arguments[2]} ... --library DIR"
+        )
+    first = arguments[0] if arguments else "-"
+    if first not in _COMMANDS and not first.startswith("-") and not os.path.isdir(first):
+        raise _unknown(first)
+    command = _Commands() if first in _COMMANDS else _window
+    try:
+        with command.make_context(
+            "audiosearch", arguments, obj=open_window, help_option_names=["-h", "--help"]
+        ) as context:
+            status = command.invoke(context)
+    except click.exceptions.Exit as stop:
+        status = stop.exit_code
+    return status if isinstance(status, int) else 0
+
+
+def _dispatch_with_repair(arguments: Sequence[str], open_window: WindowOpener) -> int:
+    """Damage found midway drops the index. If nothing has been printed yet, the command can start over."""
+    printed = common.lines_printed()
+    try:
+        return _dispatch(list(arguments), open_window)
+    except DamagedIndexError:
+        if common.lines_printed() != printed:
+            raise
+    return _dispatch(list(arguments), open_window)
+
+
+def run(arguments: Sequence[str], open_window: WindowOpener) -> int:
+    """Run one command line, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    start_logging()
+    try:
+        return _dispatch_with_repair(arguments, open_window)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.ClickException as error:
+        return _fail(" ".join(error.format_message().split()), error.exit_code)
+    except AudioSearchError as error:
+        return _fail(str(error))
+    except (KeyboardInterrupt, CancelledError, click.Abort):
+        common.note("Stopped.")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except OSError as error:
+        log_unexpected(error)
+        _discard_output()
+        return _fail(
+            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+        )
+    except Exception as error:
+        return _fail(log_unexpected(error))
+
+
+def _fail(message: str, status: int = 1) -> int:
+    common.note(f"Error: {message}")
+    return status
+
+
+def _discard_output() -> None:
+    """Python flushes standard output once more as it exits, and would complain if that failed."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

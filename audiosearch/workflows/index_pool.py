@@ -1,0 +1,148 @@
+"""Reading many files on every core, while the calling thread commits what they find."""
+
+import queue
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from threadpoolctl import threadpool_limits
+
+from audiosearch.errors import CancelledError
+from audiosearch.library.files import FileTable, Finding
+from audiosearch.progress import Job, Progress, worker_count
+from audiosearch.workflows.index_read import Task, has_audio_name, read_file
+
+STAGE = "Extract"
+_COMMIT_SECONDS = 0.2
+_QUEUED_PER_WORKER = 500
+_UNCOMPRESSED = (b".wav", b".aif", b".aiff", b".w64", b".rf64", b".caf")
+_COMPRESSED_COST = 10
+"""A compressed byte takes roughly this many times as long as an uncompressed one."""
+_FILE_COST = 100_000
+"""Opening and describing a file takes about as long as this many uncompressed bytes."""
+
+
+@dataclass
+class Tally:
+    analysed: int = 0
+    reused: int = 0
+    unsettled: list[Task] = field(default_factory=list)
+    """Files that changed or vanished while they were read."""
+
+
+def cost(task: Task) -> int:
+    """A rough measure of the time that a file takes."""
+    if not has_audio_name(task.relative):
+        return _FILE_COST // 10
+    return _FILE_COST + task.size * (1 if task.relative.lower().endswith(_UNCOMPRESSED) else _COMPRESSED_COST)
+
+
+def schedule(tasks: Sequence[Task], workers: int) -> list[tuple[Task, int]]:
+    """Tasks with their costs: first those long enough to leave a core idle at the end, then folder by folder."""
+    costed = [(task, cost(task)) for task in tasks]
+    long = sum(amount for _, amount in costed) / (100 * workers)
+    first = sorted((pair for pair in costed if pair[1] > long), key=lambda pair: -pair[1])
+    return first + [pair for pair in costed if pair[1] <= long]
+
+
+class _WorkerJob(Job):
+    """Follows the caller's job, and can be stopped without it."""
+
+    def __init__(self, parent: Job) -> None:
+        super().__init__()
+        self._parent = parent
+
+    def checkpoint(self) -> None:
+        while self._parent.paused and not self.cancelled:
+            time.sleep(0.05)
+        if self.cancelled or self._parent.cancelled:
+            raise CancelledError
+
+
+class _Clock:
+    """Estimates the time left from the pace since the first file, which also waits for the compiler."""
+
+    def __init__(self, total: int) -> None:
+        self._left = total
+        self._done = 0
+        self._seconds = 0.0
+        self._since_done = 0.0
+        self._started = False
+
+    def advance(self, done: int, seconds: float) -> float | None:
+        self._left -= done
+        self._since_done += seconds
+        if done:
+            if self._started:
+                self._done += done
+                self._seconds += self._since_done
+            self._started, self._since_done = True, 0.0
+        if not self._done:
+            return None
+        estimate = self._left * self._seconds / self._done
+        return max(estimate - self._since_done, estimate / 2)
+
+
+def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | None) -> Tally:
+    """Whatever was finished is committed, also when the job is cancelled."""
+    workers = min(workers or worker_count(), len(tasks))
+    waiting = deque(schedule(tasks, workers))
+    clock = _Clock(sum(amount for _, amount in waiting))
+    finished: queue.Queue[tuple[Task, int, Finding | None]] = queue.Queue(_QUEUED_PER_WORKER * workers)
+    analysed = set(table.digests().values())
+    worker_job, tally = _WorkerJob(job), Tally()
+    total, done = sum(has_audio_name(task.relative) for task in tasks), 0
+
+    def work() -> None:
+        while True:
+            worker_job.checkpoint()
+            try:
+                task, amount = waiting.popleft()
+            except IndexError:
+                return
+            finding = read_file(task, analysed, worker_job)
+            finished.put((task, amount, finding))
+            if finding is not None and finding.digest is not None:
+                analysed.add(finding.digest)  # After queuing, so that copies follow their sound in.
+            del finding  # A long take's analysis is large.
+
+    def take() -> list[tuple[Task, int, Finding | None]]:
+        return [finished.get() for _ in range(finished.qsize())]
+
+    def commit() -> tuple[int, int]:
+        batch = take()
+        _record(table, [(task, finding) for task, _, finding in batch], tally)
+        return sum(has_audio_name(task.relative) for task, _, _ in batch), sum(item[1] for item in batch)
+
+    job.report(Progress(STAGE, 0, total))
+    with threadpool_limits(1), ThreadPoolExecutor(workers, "index") as pool:
+        running = {pool.submit(work) for _ in range(workers)}
+        try:
+            while running:
+                started = time.monotonic()
+                ended, running = wait(running, _COMMIT_SECONDS, FIRST_EXCEPTION)
+                files, amount = commit()
+                for future in ended:
+                    future.result()
+                done += files
+                job.report(Progress(STAGE, done, total, clock.advance(amount, time.monotonic() - started)))
+        finally:
+            worker_job.cancel()
+            while wait(running, 0.02).not_done:
+                if finished.full():
+                    take()
+    return tally
+
+
+def _record(table: FileTable, batch: Sequence[tuple[Task, Finding | None]], tally: Tally) -> None:
+    findings = [finding for _, finding in batch if finding is not None]
+    left_out = {(finding.root, finding.path) for finding in table.record(findings)} if findings else set()
+    for task, finding in batch:
+        if finding is None or (finding.root, finding.path) in left_out:
+            tally.unsettled.append(task)
+        elif finding.sound is not None:
+            tally.analysed += 1
+        elif finding.digest is not None:
+            tally.reused += 1

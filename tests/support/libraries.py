@@ -1,0 +1,87 @@
+"""Libraries for tests: indexed from real files, or filled with made-up analyses."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from audiosearch.analysis import FINE_SIZE, FRAME_RATE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Frames
+from audiosearch.cli.main import run
+from audiosearch.library.files import Finding
+from audiosearch.library.sounds import Sound
+from audiosearch.progress import Job
+from audiosearch.workflows.index import index
+from audiosearch.workflows.session import Session
+
+PROGRAM = [sys.executable, "-m", "audiosearch"]
+
+
+def indexed_session(library, *folders):
+    """An open session with ``folders`` indexed. Use it in a ``with`` block."""
+    session = Session(library)
+    index(session, folders, Job())
+    return session
+
+
+def made_up_analysis(seed, seconds=1.0, descriptors=None, columns=450):
+    """Random frames of the right shapes, with the given descriptors (a row a segment) or random ones."""
+    random = np.random.default_rng(seed)
+    frames = max(1, round(seconds * FRAME_RATE))
+    steps = -(-frames // STRIDE)
+    if descriptors is None:
+        descriptors = random.standard_normal((1 if seconds <= 10 else round(seconds / 5), columns))
+    descriptors = np.atleast_2d(descriptors).astype(np.float16)
+    edges = np.linspace(0, frames, len(descriptors) + 1).astype(np.int32)
+    return Analysis(
+        duration=seconds,
+        bandwidth=8000.0,
+        spans=np.stack([edges[:-1], edges[1:]], axis=1),
+        descriptors=descriptors,
+        frames=Frames(
+            random.integers(0, 256, (frames, MEL_BANDS), np.uint8),
+            random.integers(-127, 128, (steps, FINE_SIZE), np.int8),
+        ),
+        sketches=random.integers(0, 2**64, (SKETCH_VIEWS, steps), np.uint64),
+    )
+
+
+def add_analyses(session, root, analyses, tags=""):
+    """Put ``{"label/name.wav": analysis}`` into the library under ``root``, with no audio behind it."""
+    library = session.library
+    root_id = library.choices.add_root(str(root), replacing=[]).id
+    findings = []
+    for name, analysis in analyses.items():
+        digest = xxhash.xxh3_128_digest(analysis.descriptors.tobytes() + analysis.frames.mel.tobytes())
+        findings.append(Finding(root_id, os.fsencode(name), b"", digest, Sound(analysis, 16000, 1, tags)))
+    library.files.record(findings)
+    library.files.settle()
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def run_command(*words, open_window=None):
+    """Run ``audiosearch WORDS...`` in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = run([str(word) for word in words], open_window)
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def run_program(*words, **options):
+    """Run ``audiosearch WORDS...`` as a process of its own."""
+    done = subprocess.run([*PROGRAM, *map(str, words)], capture_output=True, text=True, **options)
+    return Outcome(done.returncode, done.stdout, done.stderr)
