@@ -1,0 +1,123 @@
+"""What every view is given."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+
+from audiosearch.progress import Job
+from audiosearch.ui.speaker import Speaker
+from audiosearch.ui.stages import EXTRACT, Stages
+from audiosearch.ui.theme import Theme
+from audiosearch.ui.workers import Pool, Result, Workers
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.labels import LabelEditor
+from audiosearch.workflows.session import Session
+
+if TYPE_CHECKING:
+    from audiosearch.workflows.search import SearchResult
+
+_LOOK_MILLISECONDS = 1500
+_CLOSING_SECONDS = 0.8
+
+
+class Context(QObject):
+    """Call `session` from a worker only; on the GUI thread, read `collection` and `classes`."""
+
+    library_changed = Signal()
+    """`collection` is a new one. During extraction, this comes every few seconds."""
+    models_changed = Signal()
+    """Emit it after switching a model on or off, so that the matches on show are ranked again."""
+    labels_edited = Signal()
+    result_changed = Signal()
+    search_requested = Signal(object)
+    """With a (path, start, end)."""
+    notified = Signal(object)
+
+    def __init__(self, session: Session, theme: Theme, settings: QSettings) -> None:
+        super().__init__()
+        self.session = session
+        self.theme = theme
+        self.settings = settings
+        """The user's preferences, whatever the library."""
+        self.workers = Workers(self)
+        self.stages = Stages(session, self.workers, self)
+        self.speaker = Speaker(str(settings.value("devices/output", "")) or None, self)
+        self.labels = LabelEditor(session)
+        self.collection: Collection | None = None
+        """None until the library has first been read."""
+        self.classes: list[str] = []
+        """The labels in use, sorted. A label's position here chooses its colour."""
+        self.result: SearchResult | None = None
+        """The search on show."""
+        self._reading = self._read_again = False
+        self._timer = QTimer(self, interval=_LOOK_MILLISECONDS)  # notices scans and other processes
+        self._timer.timeout.connect(self.refresh)
+        self.stages.ended.connect(self._stage_ended)
+
+    def start(self) -> None:
+        self._timer.start()
+        self.refresh()
+
+    def close(self) -> bool:
+        """Stop everything, and say whether every worker ended in time."""
+        self._timer.stop()
+        self.speaker.close()
+        return self.workers.close(_CLOSING_SECONDS)
+
+    def notify(self, message: str) -> None:
+        """Show a line in the status strip."""
+        self.notified.emit(message)
+
+    def search_with(self, path: str, start: float = 0.0, end: float | None = None) -> None:
+        """Make a file, or a range of it, the query, and go to the Search tab."""
+        self.search_requested.emit((path, start, end))
+
+    def set_labels(self, paths: Sequence[str], label: str | None) -> None:
+        """One step that can be undone. None restores the folders' labels; an empty label leaves none."""
+        self.edit_labels(lambda labels: labels.set_label(paths, label))
+
+    def edit_labels(
+        self, edit: Callable[[LabelEditor], Result], done: Callable[[Result], object] | None = None
+    ) -> None:
+        """Run ``edit`` on a worker, after any earlier one. Training follows by itself."""
+
+        def edited(result: Result) -> None:
+            self.labels_edited.emit()
+            self.refresh()
+            self.stages.labels_changed()
+            if done is not None:
+                done(result)
+
+        self.workers.run(lambda _: edit(self.labels), edited, pool=Pool.ORDERED)
+
+    def refresh(self) -> None:
+        """Read the library again if it has changed."""
+        if self._reading:
+            self._read_again = True
+            return
+        self._reading, self._read_again = True, False
+        known = self.collection
+
+        def read(_: Job) -> tuple[Collection, list[str]] | None:
+            collection = self.session.collection()
+            if collection is known:
+                return None
+            return collection, sorted(label for label in collection.label_counts if label)
+
+        self.workers.run(read, self._adopt, failed=self.notify, ended=self._reading_ended)
+
+    def _adopt(self, snapshot: tuple[Collection, list[str]] | None) -> None:
+        if snapshot is not None:
+            self.collection, self.classes = snapshot
+            self.library_changed.emit()
+
+    def _reading_ended(self) -> None:
+        self._reading = False
+        if self._read_again:
+            self.refresh()
+
+    def _stage_ended(self, name: str) -> None:
+        self.refresh()
+        if name != EXTRACT:
+            self.models_changed.emit()

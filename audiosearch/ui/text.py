@@ -1,0 +1,37 @@
+"""Numbers and users' text, made ready to show."""
+
+import html
+
+
+def printable(text: str) -> str:
+    """A name whose bytes are not UTF-8 gets replacement marks, where Qt would drop them."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def literal(text: str) -> str:
+    """For places that read HTML: tooltips, and pyqtgraph's titles, labels and legends."""
+    return f'<span style="white-space: pre-wrap">{html.escape(printable(text))}</span>'
+
+
+def menu_text(text: str) -> str:
+    """For menus, buttons and tabs, which take ``&`` for a shortcut."""
+    return printable(text).replace("&", "&&").replace("\t", " ")
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """Such as 0:07.25 or 1:02:03."""
+    whole, fraction = divmod(round(max(seconds, 0.0) * 10**decimals), 10**decimals)
+    minutes, second = divmod(whole, 60)
+    hours, minute = divmod(minutes, 60)
+    text = f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+    return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+def length(seconds: float) -> str:
+    """Such as 0.25 s, 12.5 s or 3:20."""
+    return clock(seconds) if seconds >= 59.95 else f"{seconds:.{1 if seconds >= 10 else 2}f} s"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 file" or "2,000 files"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

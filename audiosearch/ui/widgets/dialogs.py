@@ -1,0 +1,58 @@
+"""Questions and messages. Their text is never markup."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+
+from audiosearch.ui.text import printable
+
+
+def tell(parent: QWidget | None, title: str, text: str, details: str = "") -> QMessageBox:
+    """Show a message without waiting for it to be read."""
+    box = _message(parent, QMessageBox.Icon.Warning, title, text)
+    box.setDetailedText(printable(details))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+    return box
+
+
+def confirm(parent: QWidget, title: str, text: str, verb: str) -> bool:
+    box = _message(parent, QMessageBox.Icon.Question, title, text)
+    agree = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agree
+
+
+def ask_label(parent: QWidget, question: str, classes: list[str]) -> str | None:
+    """One of ``classes`` or a new name; None if the user backs out."""
+    label, accepted = QInputDialog.getItem(parent, "Set label", question, ["", *classes], editable=True)
+    return label.strip() if accepted and label.strip() else None
+
+
+def ask_folder(parent: QWidget, title: str, start: str = "") -> str | None:
+    return QFileDialog.getExistingDirectory(parent, title, start) or None
+
+
+def ask_files(parent: QWidget, title: str, kinds: str, start: str = "") -> list[str]:
+    return QFileDialog.getOpenFileNames(parent, title, start, kinds)[0]
+
+
+def ask_save(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
+    """Where to write a file like ``name``. The dialog adds the suffix, so it sees what would be replaced."""
+    dialog = QFileDialog(parent, title)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilter(f"{kind} (*{Path(name).suffix})")
+    dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.selectFile(printable(name))
+    accepted = dialog.exec()
+    dialog.deleteLater()
+    return Path(dialog.selectedFiles()[0]) if accepted else None
+
+
+def _message(parent: QWidget | None, icon: QMessageBox.Icon, title: str, text: str) -> QMessageBox:
+    box = QMessageBox(icon, title, printable(text), parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box

@@ -1,0 +1,38 @@
+"""Labels that never read their text as markup."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel
+
+from audiosearch.ui.text import literal, printable
+
+
+class PlainLabel(QLabel):
+    """``role`` is "muted", "heading", "title", "warning", or empty for ordinary text."""
+
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setWordWrap(wrap)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        super().setText(printable(text))
+
+
+class ElidedLabel(PlainLabel):
+    """One line that gives way when there is no room, with the whole text in its tooltip."""
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(literal(text) if text else "")
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width() + 1)
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)

@@ -1,0 +1,107 @@
+"""A plot in the theme's colours that can be saved as an image."""
+
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QContextMenuEvent, QImage
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from audiosearch.ui.text import literal
+from audiosearch.ui.theme import Theme
+from audiosearch.ui.widgets import dialogs
+
+
+class Plot(pg.PlotWidget):
+    """``name`` is what a screen reader says and the saved image is called. ``x`` and ``y`` label the axes.
+
+    The background, axes, title and legend follow the theme; colour your own items on `Theme.changed`.
+    Further keywords go to `pyqtgraph.PlotItem`.
+    """
+
+    menu_opening = Signal(object)
+    """The context menu, for the plot's owner to add to."""
+
+    def __init__(
+        self,
+        theme: Theme,
+        name: str,
+        *,
+        x: str = "",
+        y: str = "",
+        title: str = "",
+        zoom: bool = False,
+        **item: Any,
+    ) -> None:
+        super().__init__(enableMenu=False, **item)
+        self.theme = theme
+        self._title = title
+        self.setAccessibleName(name)
+        self.plotItem.hideButtons()
+        self.plotItem.setMouseEnabled(zoom, zoom)
+        self.plotItem.layout.setContentsMargins(4, 6, 10, 4)
+        for side, label in (("bottom", x), ("left", y)):
+            self.plotItem.getAxis(side).enableAutoSIPrefix(False)
+            if label:
+                self.plotItem.setLabel(side, literal(label))
+        self._restyle()
+        theme.changed.connect(self._restyle)
+
+    def set_title(self, title: str) -> None:
+        self._title = title
+        text = literal(title) if title else None
+        self.plotItem.setTitle(text, color=self.theme.colours.text, size=f"{self.font().pointSize()}pt")
+
+    def add_legend(self, **options: Any) -> Any:
+        """Pass the names of its entries through `literal`."""
+        legend = self.plotItem.addLegend(**options)
+        self._restyle()
+        return legend
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        self.menu_opening.emit(menu)
+        menu.addSeparator()
+        if any(self.plotItem.vb.mouseEnabled()) and menu.isEmpty():
+            menu.addAction("Show all", self.plotItem.autoRange)
+        add_image_actions(menu, self)
+        menu.exec(event.globalPos())
+        menu.deleteLater()
+
+    def _restyle(self) -> None:
+        colours = self.theme.colours
+        self.setBackground(colours.base)
+        self.set_title(self._title)
+        small = self.font()
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        for side in ("left", "bottom", "right", "top"):
+            axis = self.plotItem.getAxis(side)
+            axis.setPen(colours.faint)
+            axis.setTextPen(colours.muted)
+            axis.setTickFont(small)
+        if (legend := self.plotItem.legend) is not None:
+            legend.setBrush(self.theme.colour("base", 200))
+            legend.setLabelTextColor(colours.text)
+            for _, label in legend.items:
+                label.setText(label.text, color=colours.text)
+
+
+def add_image_actions(menu: QMenu, widget: QWidget) -> None:
+    menu.addAction("Copy image", lambda: QApplication.clipboard().setImage(picture(widget)))
+    menu.addAction("Save image…", lambda: save_image(widget))
+
+
+def picture(widget: QWidget) -> QImage:
+    """The widget with at least two pixels to the point, so that it stays sharp in print."""
+    scale = max(2.0, widget.devicePixelRatioF())
+    image = QImage(widget.size() * scale, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(scale)
+    image.fill(widget.palette().base().color())
+    widget.render(image)
+    return image
+
+
+def save_image(widget: QWidget) -> None:
+    file = dialogs.ask_save(widget, "Save image", f"{widget.accessibleName()}.png", "PNG image")
+    if file is not None and not picture(widget).save(str(file)):
+        dialogs.tell(widget, "Save image", f"{file} could not be written.")
