@@ -45,6 +45,12 @@ class MelBank:
     def centres(self) -> Floats:
         return self.edges[1:-1]
 
+    def bands_within(self, low: float, high: float) -> slice:
+        """The bands centred between two frequencies; at least the nearest one."""
+        first, end = np.searchsorted(self.centres, [low, high])
+        first = min(first, len(self.centres) - 1)
+        return slice(int(first), int(max(end, first + 1)))
+
     def __call__(self, power: Floats) -> Floats:
         """(frames, bins) power spectra to (frames, bands) band powers."""
         return _weigh_bins(power, self.weights, self.reach)

@@ -68,8 +68,8 @@ def _entropy(parts: Floats) -> float:
     total, weighted = 0.0, 0.0
     for part in parts:
         total += part
-        weighted += part * np.log2(part + _TINY)
-    return max(np.log2(total) - weighted / total, 0.0) if total > 1e-25 else 0.0
+        weighted += part * np.log(part + _TINY)
+    return max(np.log(total) - weighted / total, 0.0) / np.log(2) if total > 1e-25 else 0.0
 
 
 @kernel
@@ -151,7 +151,11 @@ def _measure_pitch(correlation: Floats, gains: Floats, features: Floats) -> None
                 best, height = lag, row[lag]
         if best == 0 or row[0] < _TINY:
             continue
-        before, peak, after = row[best - 1] * gains[best - 1], height * gains[best], row[best + 1] * gains[best + 1]
+        before, peak, after = (
+            row[best - 1] * gains[best - 1],
+            height * gains[best],
+            row[best + 1] * gains[best + 1],
+        )
         ratio = min(peak / row[0], 1.0)
         features[t, HARMONIC_RATIO] = ratio
         if ratio > _VOICED:

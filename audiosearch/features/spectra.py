@@ -28,9 +28,9 @@ class Page:
         """(frames, WINDOW // 2 + 1) power spectra of 40 ms."""
         return self._power(_HANN, HOP, WINDOW // 2 + 1)
 
-    def fine_power(self, hop: int = STRIDE * HOP) -> Floats:
+    def fine_power(self) -> Floats:
         """Power spectra of 128 ms, up to the last bin that `FINE` weighs."""
-        return self._power(_FINE_HANN, hop, FINE.weights.shape[1])
+        return self._power(_FINE_HANN, STRIDE * HOP, FINE.weights.shape[1])
 
     def _power(self, window: Floats, hop: int, bins: int) -> Floats:
         count = -(-self.frames * HOP // hop)
@@ -43,7 +43,7 @@ def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
     """Cut mono ``blocks`` of any sizes into the same pages. ``n`` samples at `RATE` give ``n // HOP + 1`` frames."""
     page_size = PAGE_FRAMES * HOP + 2 * MARGIN
     held: list[Floats] = [np.zeros(MARGIN, np.float32)]
-    for block in _resample(blocks, rate):
+    for block in resample(blocks, rate):
         held.append(block)
         if sum(map(len, held)) >= page_size:
             samples = np.concatenate(held)
@@ -57,7 +57,7 @@ def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
         yield Page(samples[first * HOP :], min(PAGE_FRAMES, frames - first))
 
 
-def _resample(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:
+def resample(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:
     if rate == RATE:
         yield from blocks
         return

@@ -47,7 +47,7 @@ _DRUMS = {
     "kick": r"kick|bass ?drum|\bbd\b",
     "snare": r"snare(?!.*(rim|stick))",
     "clap": r"clap",
-    "tom": r"\btom|tom\b",
+    "tom": r"(?<!cus)tom",
     "cymbal": r"crash|ride(?!.*(bell|cup))",
 }
 

@@ -1,0 +1,111 @@
+"""Blocks of mono samples to an `Analysis`, in one pass. Files and queries both come this way."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from audiosearch.analysis import FINE_SIZE, MEL_BANDS, Analysis, Frames
+from audiosearch.arrays import Floats, Ints
+from audiosearch.features.bands import DECIBELS_PER_LEVEL, FINE, HOP, MEL, RATE, TOP_LEVEL
+from audiosearch.features.bandwidth import upper_limit
+from audiosearch.features.descriptor import Measurements, referenced
+from audiosearch.features.fine import fine_cepstra, without_lasting_part
+from audiosearch.features.segments import NO_POWER, Segmenter, join
+from audiosearch.features.short_term import ENERGY, ShortTermMeter
+from audiosearch.features.sketches import sketch
+from audiosearch.features.spectra import PAGE_FRAMES, Page, paginate
+
+_AUDIBLE_SHARE = 1e-4
+"""A sound with less of its energy than this below half of `RATE` is ultrasound."""
+
+
+def extract(blocks: Iterable[Floats], rate: int) -> Analysis:
+    """Analyse float32 ``blocks`` sampled at ``rate``. Memory grows only by what the result holds."""
+    source = _Tally(blocks, weigh=rate > RATE)
+    segmenter, frames = Segmenter(), _FrameStore()
+    spectrum, energy = np.zeros(MEL_BANDS), 0.0
+    for measured in _measure(source, rate):
+        segmenter.add(measured)
+        frames.add(measured.decibels, measured.fine_decibels)
+        spectrum += measured.power.sum(axis=0)
+        energy += float(measured.short_term[:, ENERGY].sum())
+    spans, descriptors = segmenter.finish()
+    duration = source.samples / rate
+    if not len(spans):
+        silence = "It holds only silence."
+    elif energy * HOP / RATE < _AUDIBLE_SHARE * source.energy / rate:
+        silence = f"It holds only ultrasound, above the {RATE // 2000} kHz that are analysed."
+    else:
+        stored = frames.finish()
+        return Analysis(duration, upper_limit(spectrum, rate), spans, descriptors, stored, sketch(stored))
+    nothing = Frames(np.empty((0, MEL_BANDS), np.uint8), np.empty((0, FINE_SIZE), np.int8))
+    return Analysis(duration, 0.0, spans[:0], descriptors[:0], nothing, sketch(nothing), silence)
+
+
+def extract_frames(samples: Floats) -> Frames:
+    """Only the frames of ``samples`` at `RATE`, as `extract` would give them."""
+    frames = _FrameStore()
+    for page in paginate([samples], RATE):
+        frames.add(_decibels(MEL(page.power())), _fine_decibels(page))
+    return frames.finish()
+
+
+def extract_short_term(blocks: Iterable[Floats], rate: int) -> Floats:
+    """(frames, 23) short-term features, with the whole sound as one segment."""
+    measured = join(list(_measure(blocks, rate)))
+    return referenced(measured, 0, len(measured.power))[1]
+
+
+def _measure(blocks: Iterable[Floats], rate: int) -> Iterator[Measurements]:
+    meter = ShortTermMeter()
+    for page in paginate(blocks, rate):
+        power = page.power()
+        mel = MEL(power)
+        yield Measurements(mel, _decibels(mel), meter.measure(page, power), _fine_decibels(page))
+
+
+def _fine_decibels(page: Page) -> Floats:
+    return _decibels(FINE(page.fine_power()))
+
+
+def _decibels(power: Floats) -> Floats:
+    return np.log(power + np.float32(NO_POWER * 1e-6)) * np.float32(10 / np.log(10))
+
+
+class _Tally:
+    """Passes blocks on, and counts their samples and, if asked to, their energy."""
+
+    def __init__(self, blocks: Iterable[Floats], *, weigh: bool) -> None:
+        self._blocks, self._weigh = blocks, weigh
+        self.samples, self.energy = 0, 0.0
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in self._blocks:
+            self.samples += len(block)
+            if self._weigh:
+                self.energy += float(block @ block)
+            yield block
+
+
+class _FrameStore:
+    """Keeps each page at a byte a value against its own peak, since the sound's peak is known only at the end."""
+
+    def __init__(self) -> None:
+        self._mel, self._fine = bytearray(), bytearray()
+        self._peaks: list[float] = []
+
+    def add(self, decibels: Floats, fine_decibels: Floats) -> None:
+        peak = decibels.max()
+        levels = (decibels - peak) * np.float32(1 / DECIBELS_PER_LEVEL) + np.float32(TOP_LEVEL + 0.5)
+        self._mel += np.maximum(levels, 0).astype(np.uint8).data
+        self._fine += fine_cepstra(fine_decibels).data
+        self._peaks.append(float(peak))
+
+    def finish(self) -> Frames:
+        mel: Ints = np.frombuffer(self._mel, np.uint8).reshape(-1, MEL_BANDS)
+        top = max(self._peaks)
+        for number, peak in enumerate(self._peaks):
+            if drop := min(round((top - peak) / DECIBELS_PER_LEVEL), TOP_LEVEL):
+                page = mel[number * PAGE_FRAMES : (number + 1) * PAGE_FRAMES]
+                page -= np.minimum(page, drop)
+        return Frames(mel, without_lasting_part(np.frombuffer(self._fine, np.int8).reshape(-1, FINE_SIZE)))

@@ -1,0 +1,59 @@
+"""The recording view: the spectrum's fine structure, which a room, a loudspeaker and noise leave standing."""
+
+import numpy as np
+
+from audiosearch.analysis import FINE_SIZE
+from audiosearch.arrays import Floats, Ints
+from audiosearch.features.bands import FINE, cosine_basis
+from audiosearch.kernels import kernel
+
+_ORDERS = range(8, 8 + FINE_SIZE)
+"""Lower cepstra hold the colour of the channel."""
+_BASIS = cosine_basis(len(FINE.centres), _ORDERS) * np.array(_ORDERS, np.float32)
+_DEPTH = np.float32(60)
+_CONTEXT = 12
+_LASTING_SHARE = np.float32(0.7)
+_LENGTH = np.float32(180)
+
+
+def fine_cepstra(decibels: Floats) -> Ints:
+    """(frames, fine bands) levels to int8 (frames, FINE_SIZE) directions; zero where the spectrum is flat."""
+    return _quantise(np.maximum(decibels - decibels.max(axis=1, keepdims=True), -_DEPTH) @ _BASIS)
+
+
+@kernel
+def _quantise(vectors: Floats) -> Ints:
+    quantised = np.empty(vectors.shape, np.int8)
+    for t in range(len(vectors)):
+        _store_direction(vectors[t], quantised[t])
+    return quantised
+
+
+@kernel
+def _store_direction(vector: Floats, stored: Ints) -> None:
+    energy = np.float32(0)
+    for k in range(len(vector)):
+        energy += vector[k] * vector[k]
+    scale = _LENGTH / np.sqrt(energy) if energy > 1 else np.float32(0)
+    for k in range(len(vector)):
+        stored[k] = np.int8(min(max(np.rint(vector[k] * scale), np.float32(-127)), np.float32(127)))
+
+
+@kernel
+def without_lasting_part(cepstra: Ints) -> Ints:
+    """Take most of the surrounding 1.5 s out of each frame: other recordings hold the same chords and hums."""
+    count = len(cepstra)
+    changing = np.zeros((count, FINE_SIZE), np.int8)
+    around, vector = np.zeros(FINE_SIZE, np.float32), np.empty(FINE_SIZE, np.float32)
+    for t in range(-_CONTEXT, count):
+        if t + _CONTEXT < count:
+            for k in range(FINE_SIZE):
+                around[k] += cepstra[t + _CONTEXT, k]
+        if t > _CONTEXT:
+            for k in range(FINE_SIZE):
+                around[k] -= cepstra[t - _CONTEXT - 1, k]
+        if t >= 0:
+            for k in range(FINE_SIZE):
+                vector[k] = cepstra[t, k] - around[k] * (_LASTING_SHARE / np.float32(2 * _CONTEXT + 1))
+            _store_direction(vector, changing[t])
+    return changing

@@ -1,0 +1,77 @@
+"""Cuts a stream of measurements into segments and describes each, holding only a minute of frames."""
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, STRIDE
+from audiosearch.arrays import Floats, Ints
+from audiosearch.features.columns import NAMES
+from audiosearch.features.descriptor import Measurements, describe
+
+WHOLE = 10 * FRAME_RATE
+"""A sound of up to this many frames, without the silence around it, is one segment."""
+_LENGTH, _HOP = 252, 126
+_HELD = 60 * FRAME_RATE
+_QUIET = 1e-4
+"""Frames with less than this share of the peak power are trimmed from a segment's ends."""
+_INAUDIBLE = 1e-8
+"""Segments with less than this share of the whole sound's peak power are dropped."""
+NO_POWER = 1e-26
+
+
+def join(parts: list[Measurements]) -> Measurements:
+    return parts[0] if len(parts) == 1 else Measurements(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def audible_span(energy: Floats) -> tuple[int, int]:
+    """The first and end frame of what is not silence, given each frame's power."""
+    audible = np.flatnonzero(energy >= energy.max() * _QUIET)
+    return int(audible[0]), int(audible[-1]) + 1
+
+
+class Segmenter:
+    def __init__(self) -> None:
+        self._held: list[Measurements] = []
+        self._first_held = 0
+        self._spans: list[tuple[int, int]] = []
+        self._peaks: list[float] = []
+        self._descriptors: list[Floats] = []
+
+    def add(self, measured: Measurements) -> None:
+        self._held.append(measured)
+        if sum(len(part.power) for part in self._held) < _HELD:
+            return
+        held = join(self._held)
+        energy = held.power.sum(axis=1)
+        # A whole segment stays behind, so that the sound's last one is never a stub.
+        starts = range(0, len(energy) - _LENGTH - _HOP, _HOP)
+        for first in starts:
+            self._describe(held, energy, first, first + _LENGTH)
+        done = len(starts) * _HOP
+        *by_frame, by_stride = held
+        self._held = [Measurements(*(part[done:] for part in by_frame), by_stride[done // STRIDE :])]
+        self._first_held += done
+
+    def finish(self) -> tuple[Ints, Floats]:
+        """The segments' spans and descriptors."""
+        held = join(self._held)
+        energy = held.power.sum(axis=1)
+        first, end = audible_span(energy)
+        if self._first_held or end - first > WHOLE:
+            last = len(energy) - _LENGTH
+            for first in [*range(0, last - _HOP // 2, _HOP), last]:
+                self._describe(held, energy, first, first + _LENGTH)
+        else:
+            self._describe(held, energy, first, end)
+        kept = np.array(self._peaks) >= max(self._peaks, default=0) * _INAUDIBLE
+        return (
+            np.array(self._spans, np.int32).reshape(-1, 2)[kept],
+            np.array(self._descriptors, np.float16).reshape(-1, len(NAMES))[kept],
+        )
+
+    def _describe(self, held: Measurements, energy: Floats, first: int, end: int) -> None:
+        peak = float(energy[first:end].max())
+        if peak > NO_POWER:
+            start, stop = (first + frame for frame in audible_span(energy[first:end]))
+            self._spans.append((self._first_held + start, self._first_held + stop))
+            self._peaks.append(peak)
+            self._descriptors.append(describe(held, start, stop).astype(np.float16))

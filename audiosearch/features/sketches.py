@@ -1,0 +1,47 @@
+"""64 bits a frame for each view: enough to tell which parts of a large library deserve an alignment."""
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, SKETCH_VIEWS, STRIDE, Frames
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features import phrase
+from audiosearch.features.bands import DECIBELS_PER_LEVEL
+from audiosearch.features.salience import background
+
+RECORDING, PHRASE, EVENT = range(SKETCH_VIEWS)
+TILE = 15 * FRAME_RATE
+"""Long sounds are sketched, shortlisted and aligned in tiles of this many frames."""
+
+# The legacy generator, because its stream is frozen and sketches are stored.
+_HYPERPLANES = np.linalg.qr(np.random.RandomState(0).standard_normal((64, phrase.SIZE)))[0].T.astype(
+    np.float32
+)
+_SALIENT = int(7 / DECIBELS_PER_LEVEL)
+
+
+def pack(bits: Bools) -> Ints:
+    """(frames, at most 64) truth values to a uint64 for each frame."""
+    packed = np.zeros((len(bits), 8), np.uint8)
+    packed[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
+    return packed.view(np.uint64)[:, 0]
+
+
+def project_phrase(frames: Floats) -> Floats:
+    """64 values for each phrase frame. The more of their signs two frames share, the smaller their angle."""
+    return frames @ _HYPERPLANES
+
+
+def strongest_of_stride(levels: Floats | Ints) -> Floats | Ints:
+    return np.maximum.reduceat(levels, np.arange(0, len(levels), STRIDE))
+
+
+def sketch(frames: Frames) -> Ints:
+    sketches = np.empty((SKETCH_VIEWS, len(frames.fine)), np.uint64)
+    for first in range(0, len(frames.mel), TILE):
+        mel, columns = frames.mel[first : first + TILE], slice(first // STRIDE, (first + TILE) // STRIDE)
+        sketches[RECORDING, columns] = pack(frames.fine[columns] > 0)
+        words, _ = phrase.phrase_frames(mel, np.array([0, len(mel)]))
+        sketches[PHRASE, columns] = pack(project_phrase(words[::STRIDE]) > 0)
+        usual = background(frames.mel[min(first, max(len(frames.mel) - TILE, 0)) : first + TILE])
+        sketches[EVENT, columns] = pack(strongest_of_stride(mel) > usual + _SALIENT)
+    return sketches
