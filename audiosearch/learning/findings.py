@@ -1,6 +1,6 @@
 """What training is asked for, and what it finds out. numpy only."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -15,6 +15,7 @@ from audiosearch.learning.machines import Kernel, Setting
 from audiosearch.learning.measures import Confusion
 
 C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0)
+C_RANGE, GAMMA_RANGE = (0.001, 100_000.0), (0.001, 100.0)
 
 
 class Features(StrEnum):
@@ -48,6 +49,12 @@ class Trial(NamedTuple):
     test_accuracy: float
     loss: float
     """Calibrated cross-entropy on the test sides: it tells settings apart more steadily than accuracy."""
+
+
+def best_trial(trials: Sequence[Trial]) -> Trial:
+    """The first trial that is within noise of the best, so that chance doesn't pick an odd setting."""
+    least = min(trial.loss for trial in trials)
+    return next(trial for trial in trials if trial.loss <= least * 1.05 + 0.01)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +96,14 @@ class Findings:
     plain_map: float
     """Mean average precision of unseen sounds, by similarity alone."""
     lifted_map: float
+
+    @property
+    def best_of_kernels(self) -> list[Trial]:
+        kernels = dict.fromkeys(trial.setting.kernel for trial in self.kernel_trials)
+        return [
+            best_trial([trial for trial in self.kernel_trials if trial.setting.kernel is each])
+            for each in kernels
+        ]
 
     @property
     def helps(self) -> bool:

@@ -21,6 +21,10 @@ class Kernel(StrEnum):
         """Its name within a sentence."""
         return "RBF" if self is Kernel.RBF else self.value
 
+    @property
+    def heading(self) -> str:
+        return self.written[0].upper() + self.written[1:]
+
 
 class Setting(NamedTuple):
     """Everything that is searched for an SVM. The linear kernel ignores ``gamma``."""

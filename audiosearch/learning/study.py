@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from audiosearch.arrays import Floats, Ints
-from audiosearch.learning.findings import C_VALUES, Findings, Step, TrainOptions, Trial, Validation
+from audiosearch.learning.findings import (
+    C_VALUES,
+    Findings,
+    Step,
+    TrainOptions,
+    Trial,
+    Validation,
+    best_trial,
+)
 from audiosearch.learning.folds import FOLDS, Scheme, Split, families, scheme_splits
 from audiosearch.learning.machines import Setting
 from audiosearch.learning.measures import Confusion
@@ -14,7 +22,6 @@ from audiosearch.learning.training import (
     Problem,
     Trainer,
     Tuner,
-    best_trial,
     held_out_evidence,
     joined,
     kernel_candidates,

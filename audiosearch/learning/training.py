@@ -114,9 +114,3 @@ def kernel_candidates(kernel: Kernel | None, C: float | None, gamma: float | Non
         for each in kernels
         for value in (_GAMMAS[each] if gamma is None else [gamma])
     ]
-
-
-def best_trial(trials: Sequence[Trial]) -> Trial:
-    """The first trial that is within noise of the best, so that chance doesn't pick an odd setting."""
-    least = min(trial.loss for trial in trials)
-    return next(trial for trial in trials if trial.loss <= least * 1.05 + 0.01)

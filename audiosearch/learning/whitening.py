@@ -18,7 +18,7 @@ class WithinClassWhitener(TransformerMixin, BaseEstimator):
     a few hundred examples; with damping, only the directions that vary most are shrunk.
     """
 
-    def __init__(self, damping: float = 3.0) -> None:
+    def __init__(self, damping: float = 5.0) -> None:
         self.damping = damping
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -9,12 +9,15 @@ import xxhash
 from audiosearch.analysis import RECIPE, Corpus
 from audiosearch.arrays import Ints
 from audiosearch.errors import LabelError
+from audiosearch.features.columns import ONE_SHOT_WEIGHTS, WEIGHTS
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection
 
 MAX_CLASSES = 1000
 SEGMENTS_PER_SOUND = 16
+COLUMN_WEIGHTS = np.maximum(WEIGHTS, ONE_SHOT_WEIGHTS)
+"""A library may hold textures or one-shots, so a column counts if it serves either."""
 
 _sound_classes: WeakKeyDictionary[Collection, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
 

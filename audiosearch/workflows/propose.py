@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.arrays import Floats, Ints
-from audiosearch.features.columns import WEIGHTS
 from audiosearch.learning.findings import Step
 from audiosearch.learning.knn import NeighbourClassifier, smoothed
 from audiosearch.learning.sampling import balanced_sample, groups_per_class, shuffled
@@ -16,7 +15,13 @@ from audiosearch.learning.whitening import WithinClassWhitener
 from audiosearch.progress import Job, Progress
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection, FileRecord
-from audiosearch.workflows.examples import MAX_CLASSES, labelled_rows, sampled_segments, sound_classes
+from audiosearch.workflows.examples import (
+    COLUMN_WEIGHTS,
+    MAX_CLASSES,
+    labelled_rows,
+    sampled_segments,
+    sound_classes,
+)
 from audiosearch.workflows.session import Session
 from audiosearch.workflows.train import MAX_EXAMPLES, STAGE
 
@@ -42,7 +47,7 @@ class _Neighbours:
         rows = labelled_rows(collection)
         rows = rows[balanced_sample(labels[rows], MAX_EXAMPLES, groups=corpus.segment_sounds[rows])]
         pool = corpus.descriptors[np.sort(shuffled(len(labels))[:_POOL])]
-        self._scaling = fit_scaling(pool, WEIGHTS)
+        self._scaling = fit_scaling(pool, COLUMN_WEIGHTS)
         self._pool = unit_rows(self._scaling.apply(pool)) if smooth and len(rows) < _FEW_EXAMPLES else None
         self._groups = None if smooth else copy_groups(corpus)[corpus.segment_sounds]
         vectors = self._vectors(rows)

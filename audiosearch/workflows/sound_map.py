@@ -7,14 +7,13 @@ import numpy as np
 
 from audiosearch.analysis import Corpus
 from audiosearch.arrays import Bools, Floats, Ints
-from audiosearch.features.columns import WEIGHTS
 from audiosearch.learning.layout import STEPS, Landmarks, Points, lay_out, principal_axes
 from audiosearch.learning.sampling import shuffled
 from audiosearch.learning.scaling import Scaling, fit_scaling
 from audiosearch.learning.vectors import blocks, unit_rows
 from audiosearch.progress import Job, Progress
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import sampled_segments, sound_classes
+from audiosearch.workflows.examples import COLUMN_WEIGHTS, sampled_segments, sound_classes
 
 STAGE = "Map"
 _LANDMARKS = 4000
@@ -46,7 +45,7 @@ class MapLabels(NamedTuple):
 
 def sound_map(corpus: Corpus, job: Job) -> SoundMap:
     """``corpus`` must not be empty."""
-    scaling = fit_scaling(corpus.descriptors[shuffled(len(corpus.descriptors))[:_LANDMARKS]], WEIGHTS)
+    scaling = fit_scaling(corpus.descriptors[shuffled(len(corpus.descriptors))[:_LANDMARKS]], COLUMN_WEIGHTS)
     chosen = np.sort(shuffled(len(corpus))[:_LANDMARKS])
     landmark_vectors = _sound_vectors(corpus, scaling, chosen)
     axes = principal_axes(landmark_vectors, _DIMENSIONS)
@@ -74,6 +73,12 @@ def map_labels(collection: Collection) -> MapLabels:
         if file.proposal is not None and position >= 0 and labels[position] < 0:
             numbers[position] = known.get(file.proposal, -1)
     return MapLabels(classes, numbers, numbers != labels)
+
+
+def selected_paths(collection: Collection, selected: Bools) -> list[str]:
+    """Every file of the sounds that ``selected`` marks."""
+    files = np.flatnonzero((collection.file_sounds >= 0) & selected[collection.file_sounds])
+    return [collection.files[index].path for index in files.tolist()]
 
 
 def _sound_vectors(corpus: Corpus, scaling: Scaling, sounds: Ints) -> Floats:

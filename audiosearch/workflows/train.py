@@ -9,13 +9,18 @@ import xxhash
 
 from audiosearch.arrays import Floats, Ints
 from audiosearch.errors import LabelError
-from audiosearch.features.columns import WEIGHTS
 from audiosearch.learning.findings import Features, Step, TrainOptions
 from audiosearch.progress import Job, Progress
 from audiosearch.search.space import SoundSpace
 from audiosearch.workflows.classify import MODEL, Classifier, class_guide, feature_columns, trained_classifier
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import Examples, labelled_examples, labels_digest, sound_classes
+from audiosearch.workflows.examples import (
+    COLUMN_WEIGHTS,
+    Examples,
+    labelled_examples,
+    labels_digest,
+    sound_classes,
+)
 from audiosearch.workflows.guide import belief_guide
 from audiosearch.workflows.session import Session
 
@@ -100,7 +105,7 @@ def problem_of(collection: Collection, examples: Examples, features: Features, j
 
     columns = feature_columns(features)
     descriptors = collection.corpus.descriptors[examples.rows, columns].astype(np.float32)
-    weights = WEIGHTS if features is Features.FULL else np.ones(descriptors.shape[1], np.float32)
+    weights = COLUMN_WEIGHTS if features is Features.FULL else np.ones(descriptors.shape[1], np.float32)
     return Problem(descriptors, examples.labels, len(examples.classes), weights, job.checkpoint)
 
 

@@ -1,0 +1,166 @@
+"""`train`, `classify` and `evaluate`."""
+
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from audiosearch.cli import common
+from audiosearch.errors import QueryError
+from audiosearch.learning.findings import C_RANGE, GAMMA_RANGE, Features, TrainOptions
+from audiosearch.learning.folds import Scheme
+from audiosearch.learning.machines import Kernel
+from audiosearch.workflows.classify import enable_classifier
+from audiosearch.workflows.tables import Table
+
+
+def _choice(values: Iterable[str]) -> click.Choice[str]:
+    return click.Choice([str(value) for value in values])
+
+
+def _number(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    """NaN passes click's test of a range."""
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("it is not a number.")
+    return value
+
+
+def _print_tables(tables: Iterable[Table], as_json: bool) -> None:
+    for table in tables:
+        if as_json:
+            common.print_json(asdict(table))
+        else:
+            common.print_table(table.columns, table.rows, table.title)
+            common.print_line()
+
+
+@click.command("train")
+@click.option(
+    "--features", type=_choice(Features), default="full", help="The full descriptor, or the paper's 46."
+)
+@click.option("--validation", type=_choice(Scheme), default="k-fold", show_default=True)
+@click.option("--kernel", type=_choice(Kernel), help="Searched for unless given, like C and gamma.")
+@click.option("-C", "--cost", type=click.FloatRange(*C_RANGE), callback=_number)
+@click.option("--gamma", type=click.FloatRange(*GAMMA_RANGE), callback=_number)
+@click.option("--use/--no-use", default=None, help="Switch the classifier on or off for searches.")
+@click.option("--misfiled", "list_misfiled", is_flag=True, help="Also list the sounds that seem misfiled.")
+@common.json_option
+@common.library_option
+def train_command(
+    features: str,
+    validation: str,
+    kernel: str | None,
+    cost: float | None,
+    gamma: float | None,
+    use: bool | None,
+    list_misfiled: bool,
+    as_json: bool,
+    library: Path | None,
+) -> None:
+    """Learn the library's labels, validate the result, and propose labels for sounds that have none.
+
+    Later searches rank a query's likely classes first, but only where validation shows that this helps.
+    """
+    from audiosearch.workflows.propose import misfiled
+    from audiosearch.workflows.train import train
+    from audiosearch.workflows.train_summary import class_table, describe_setting, verdict
+
+    options = TrainOptions(
+        Features(features), Scheme(validation), Kernel(kernel) if kernel else None, cost, gamma
+    )
+    with common.open_session(library) as session, common.progress_job() as job:
+        if use is not None:
+            enable_classifier(session, use)
+        classifier = train(session, job, options)
+        outcome = verdict(session, classifier)
+        doubts = (
+            [(each.file.path, each.file.label, *each[1:]) for each in misfiled(session, job)]
+            if list_misfiled
+            else []
+        )
+    setting, tested = classifier.findings.setting, classifier.findings.validation
+    table = class_table(
+        classifier.classes, tested, f"Accuracy {tested.confusion.accuracy:.1%}; {tested.method}"
+    )
+    doubt_columns = ("path", "label", "suggestion", "confidence")
+    if as_json:
+        per_class = [
+            dict(zip(("label", "sounds", "precision", "recall", "f1"), row, strict=True))
+            for row in table.rows
+        ]
+        record = {**outcome._asdict(), **setting._asdict(), "accuracy": 100 * tested.confusion.accuracy}
+        record |= {"validation": tested.method, "classes": per_class, "left_out": classifier.left_out}
+        if list_misfiled:
+            record["misfiled"] = [dict(zip(doubt_columns, doubt, strict=True)) for doubt in doubts]
+        common.print_json(record)
+        return
+    common.print_line(describe_setting(setting, options.features))
+    _print_tables([table], as_json)
+    if list_misfiled:
+        common.print_table(doubt_columns, doubts, "Sounds that seem misfiled" + ("" if doubts else ": none"))
+        common.print_line()
+    common.print_line(f"{outcome.headline}. {outcome.explanation}")
+
+
+@click.command("classify")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@common.json_option
+@common.library_option
+def classify_command(files: tuple[str, ...], as_json: bool, library: Path | None) -> None:
+    """Give each FILE's likeliest label, and a confidence from 0 to 1.
+
+    A sound that is unlike every class gets no label. A file that cannot be read doesn't stop the others.
+    """
+    from audiosearch.workflows.classify_files import classify_files
+
+    paths, rows, problems = [os.path.abspath(file) for file in files], [], []
+    with common.open_session(library) as session, common.progress_job() as job:
+        for path, ((label, confidence), reason) in zip(
+            paths, classify_files(session, paths, job), strict=True
+        ):
+            if as_json:
+                common.print_json(
+                    {"path": path, "label": label, "confidence": round(confidence, 4), "reason": reason}
+                )
+            rows.append((path, label or ("(not heard)" if reason else "(unlike any class)"), confidence))
+            if reason is not None:
+                problems.append(reason)
+    if not as_json:
+        common.print_table(("path", "label", "confidence"), rows)
+    if problems:
+        others = f" ({len(problems) - 1:,} more could not be classified.)" if problems[1:] else ""
+        raise QueryError(problems[0] + others)
+
+
+@click.command("evaluate")
+@click.option(
+    "--features", type=_choice(Features), default="paper", help="The paper's 46, or the full descriptor."
+)
+@click.option("--validation", type=_choice(Scheme), default="hold-out", help="For the SVM's Tables 2 and 3.")
+@click.option(
+    "--only", type=_choice(["svm", "evolution"]), help="One paper's tables; the second's take longer."
+)
+@common.json_option
+@common.library_option
+def evaluate_command(
+    features: str, validation: str, only: str | None, as_json: bool, library: Path | None
+) -> None:
+    """Print the tables of both papers for this library, without changing its models.
+
+    With --json, each table is an object with a name, title, columns and rows.
+    """
+    from audiosearch.workflows.evaluate import evaluate
+    from audiosearch.workflows.evolve_tables import evolution_tables
+
+    with common.open_session(library) as session:
+        if only != "evolution":
+            with common.progress_job() as job:
+                tables = evaluate(session, job, features=Features(features), scheme=Scheme(validation))
+            _print_tables(tables, as_json)
+        if only != "svm":
+            with common.progress_job() as job:
+                tables = evolution_tables(session, job)
+            _print_tables(tables, as_json)

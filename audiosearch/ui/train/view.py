@@ -1,0 +1,200 @@
+"""The Train tab: whether the classifier is in use, its progress, and the panels that show how well it works."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QLabel, QProgressBar, QStackedWidget, QTabBar, QWidget
+
+from audiosearch.errors import LabelError
+from audiosearch.learning.findings import Step, TrainOptions
+from audiosearch.progress import Job
+from audiosearch.ui.context import Context
+from audiosearch.ui.stages import TRAIN
+from audiosearch.ui.train.features import FeaturesPanel
+from audiosearch.ui.train.misfiled import MisfiledPanel
+from audiosearch.ui.train.overfitting import OverfittingPanel
+from audiosearch.ui.train.parameters import Parameters
+from audiosearch.ui.train.validation import ValidationPanel
+from audiosearch.ui.widgets.controls import button, column, holding, row
+from audiosearch.ui.widgets.empty_state import EmptyState
+from audiosearch.ui.widgets.folding import FoldingSection
+from audiosearch.ui.widgets.labels import ElidedLabel
+from audiosearch.ui.workers import Pool
+from audiosearch.workflows.classify import (
+    Classifier,
+    classifier_enabled,
+    enable_classifier,
+    trained_classifier,
+)
+from audiosearch.workflows.examples import has_labels_enough, labelled_examples
+from audiosearch.workflows.train import MAX_EXAMPLES, train, train_options
+from audiosearch.workflows.train_summary import Verdict, describe_setting, verdict
+
+_PURPOSE = "With a few examples of each kind of sound, search learns to rank that kind first."
+
+
+class _State(NamedTuple):
+    options: TrainOptions
+    enabled: bool
+    classifier: Classifier | None
+    verdict: Verdict | None
+    obstacle: str
+    """Why there can be no classifier."""
+
+
+class TrainView(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._state: _State | None = None
+        self.validation = ValidationPanel(context)
+        self.overfitting = OverfittingPanel(context)
+        self.features = FeaturesPanel(context)
+        self.misfiled = MisfiledPanel(context)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._build_empty())
+        self._pages.addWidget(self._build_results())
+        self.setLayout(column(self._pages))
+
+        for sounds in (self.validation.sounds, self.misfiled.sounds):
+            sounds.heard.connect(self.features.show_sound)
+        context.stages.changed.connect(self._stage_changed)
+        context.library_changed.connect(self._reload)
+        context.models_changed.connect(self._reload)
+        context.theme.changed.connect(self._show_status)
+        self._show_status()
+
+    def _build_empty(self) -> QWidget:
+        self._first_bar = QProgressBar()
+        self._first_bar.setFixedWidth(240)
+        self._first_bar.setAccessibleName("Progress of training")
+        self.first_button = button("Train", self._train_or_cancel)
+        self.empty = EmptyState(
+            self._context.theme, "school-outline", "", "", self._first_bar, self.first_button
+        )
+        return holding(column(self.empty), "card")
+
+    def _build_results(self) -> QWidget:
+        self._icon = QLabel()
+        self.headline, self.explanation = ElidedLabel("", "heading"), ElidedLabel("", "muted")
+        self._bar = QProgressBar()
+        self._bar.setFixedWidth(140)
+        self._bar.setAccessibleName("Progress of training")
+        self.switch = QCheckBox("Use in search")
+        self.switch.setToolTip("Let the classifier change the ranking, where validation shows that it helps")
+        self.switch.clicked.connect(self._switch)
+        self.train_button = button("Train again", self._train_or_cancel)
+        words = column(self.headline, self.explanation, spacing=1)
+        status = row(
+            self._icon, words, self._bar, self.switch, self.train_button, stretch=words, spacing=12, margin=10
+        )
+
+        self.tabs, panels = QTabBar(expanding=False), QStackedWidget()
+        self.tabs.setAccessibleName("Results of training")
+        for name, panel in (
+            ("Validation", self.validation),
+            ("Overfitting", self.overfitting),
+            ("Features", self.features),
+            ("Misfiled", self.misfiled),
+        ):
+            self.tabs.addTab(name)
+            panels.addWidget(panel)
+        self.tabs.currentChanged.connect(panels.setCurrentIndex)
+        self._setting = ElidedLabel("", "muted")
+        self._setting.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.parameters = Parameters()
+        self.parameters.edited.connect(self._train)
+        self.folding = FoldingSection(self._context.theme, "Parameters", self.parameters)
+        tabs = row(self.tabs, self._setting, stretch=self._setting, spacing=12)
+        return holding(column(holding(status, "card"), tabs, panels, self.folding, stretch=panels))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._reload()
+
+    def _reload(self) -> None:
+        if self.isVisible():
+            self._context.workers.run(self._read, self._adopt, key=self)
+
+    def _read(self, job: Job) -> _State:
+        session = self._context.session
+        classifier, obstacle = trained_classifier(session), ""
+        if classifier is None and not has_labels_enough(collection := session.collection()):
+            try:
+                labelled_examples(collection, MAX_EXAMPLES)
+            except LabelError as error:
+                obstacle = str(error)
+        found = classifier and verdict(session, classifier)
+        return _State(train_options(session), classifier_enabled(session), classifier, found, obstacle)
+
+    def _adopt(self, state: _State) -> None:
+        old, self._state, classifier = self._state, state, state.classifier
+        if classifier is not None and (old is None or old.classifier is not classifier):
+            for panel in (self.validation, self.overfitting, self.misfiled):
+                panel.show_classifier(classifier)
+            self._setting.setText(describe_setting(classifier.findings.setting, classifier.options.features))
+        if not self._context.stages.running(TRAIN):
+            self.parameters.show_options(state.options)
+        self.switch.setChecked(state.enabled)
+        self._pages.setCurrentIndex(int(classifier is not None))
+        self._show_status()
+
+    def _stage_changed(self, name: str) -> None:
+        if name == TRAIN:
+            self._show_status()
+
+    def _show_status(self) -> None:
+        stage, state = self._context.stages[TRAIN], self._state
+        running = stage.job is not None
+        step = stage.progress.detail if running and stage.progress else None
+        step = step if isinstance(step, Step) else Step("Getting ready", 0, 0)
+        for bar in (self._bar, self._first_bar):
+            bar.setVisible(running)
+            bar.setRange(0, step.total)
+            bar.setValue(step.done)
+        self.train_button.setText("Cancel" if running else "Train again")
+        self.first_button.setText("Cancel" if running else "Train")
+        self.first_button.setVisible(running or (state is not None and not state.obstacle))
+        if running:
+            title = "Training is paused" if self._context.stages.paused(TRAIN) else "Training…"
+            self.empty.say(title, step.doing)
+            self._say("school-outline", "accent", title, step.doing)
+            if step.curve:
+                self.overfitting.show_curve(step.curve)
+        elif state is not None and state.verdict is not None and state.classifier is not None:
+            in_use, headline, explanation = state.verdict
+            self._say(
+                *(("check-circle", "good") if in_use else ("minus-circle-outline", "muted")),
+                headline,
+                explanation,
+            )
+            self.overfitting.show_curve(state.classifier.findings.curve)
+        elif state is not None:
+            obstacle = state.obstacle or stage.problem
+            self.empty.say(
+                "Nothing to learn from yet" if obstacle else "Not trained yet",
+                f"{obstacle}\n{_PURPOSE}".strip(),
+            )
+
+    def _say(self, icon: str, role: str, headline: str, explanation: str) -> None:
+        self._icon.setPixmap(self._context.theme.icon(icon, role).pixmap(26, 26))
+        self.headline.setText(headline)
+        self.explanation.setText(explanation)
+
+    def _train_or_cancel(self) -> None:
+        if self._context.stages.running(TRAIN):
+            self._context.stages.cancel(TRAIN)
+        else:
+            self._train()
+
+    def _train(self) -> None:
+        session, options = self._context.session, self.parameters.options()
+        self._context.stages.start(TRAIN, lambda job: train(session, job, options))
+
+    def _switch(self, enabled: bool) -> None:
+        context = self._context
+        context.workers.run(
+            lambda _: enable_classifier(context.session, enabled),
+            lambda _: context.models_changed.emit(),
+            pool=Pool.ORDERED,
+        )
