@@ -1,8 +1,10 @@
 """FFmpeg, through PyAV: the first choice for compressed audio and for video."""
 
+import contextlib
+import gc
 import itertools
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -12,7 +14,6 @@ import numpy as np
 
 from audiosearch.audio.decoder import Block, DecoderError, block_frames
 from audiosearch.audio.formats import MAX_HOURS
-from audiosearch.audio.sniff import is_chained_ogg
 from audiosearch.audio.wave_decoder import from_unsigned
 from audiosearch.errors import UnreadableAudioError
 
@@ -21,7 +22,7 @@ _CONTAINERS = """
     aac ac3 aiff amr ape asf au avi caf dsf dts dtshd eac3 flac flv iff loas matroska mlp mov mp3 mpc mpc8
     mpeg mpegts mxf nistsphere ogg oma rm shn sox tak truehd tta voc w64 wav wv xwma
 """
-_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": ",".join(_CONTAINERS.split())}
+_OPTIONS = {"protocol_whitelist": "file,subfile", "format_whitelist": ",".join(_CONTAINERS.split())}
 # PyAV 19 dropped this argument, and no longer raises on tags that are not UTF-8.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 
@@ -31,24 +32,24 @@ _RUN_UP = 1.0
 """Seconds decoded before a seek's target, for the codec's state to settle."""
 _BULK_BEYOND = 2.0
 """Seconds. For less, setting up the filter graph costs more than it saves."""
-_MAX_BAD_PACKETS = 2000
+_MAX_BAD_PACKETS = 1000
 _LOWEST_BYTES_A_SECOND = 500
 
 
 class FfmpegDecoder:
-    def __init__(self, source: str | BinaryIO) -> None:
-        self._source = source
+    """``links`` are the byte ranges of a chained file, which is read one link after another."""
+
+    def __init__(self, source: str | BinaryIO, links: Sequence[tuple[int, int]] = ()) -> None:
+        self._source, self._links = source, links
+        self._good_packets = self._bad_packets = 0
         self._open()
         try:
-            self._frames = self._decode()
-            self._first = next(self._frames, None)
-            if self._first is None:
-                raise DecoderError("no samples")
-            self._shape = _shape(self._first)
-            self._layout = self._first.layout
-            self.rate: int = self._first.rate
+            self._unread: Iterator[av.AudioFrame] | None = None
+            first = self._prime()
+            self._shape, self._layout = _shape(first), first.layout
+            self.rate: int = first.rate
             self.channels: int = self._layout.nb_channels
-            self.duration = self._claimed_duration()
+            self.duration = None if links else self._claimed_duration()
         except BaseException:
             self.close()
             raise
@@ -56,7 +57,7 @@ class FfmpegDecoder:
     def read(self, first: int, count: int | None) -> Generator[Block]:
         step = block_frames(self.channels, count)
         wanted = count / self.rate if count is not None else self.duration or np.inf
-        if first == 0 and wanted > _BULK_BEYOND and isinstance(self._source, str):
+        if first == 0 and wanted > _BULK_BEYOND and isinstance(self._source, str) and not self._links:
             try:
                 for block in self._read_in_bulk(self._source, step):
                     first += len(block)
@@ -74,17 +75,16 @@ class FfmpegDecoder:
     def close(self) -> None:
         self._container.close()
 
-    def _open(self) -> None:
+    def _open(self, link: int = 0) -> None:
         source = self._source
         if not isinstance(source, str):
             source.seek(0)
+        elif self._links:
+            source = "subfile,,start,{},end,{},,:".format(*self._links[link]) + _address(source)
+        else:
+            source = _address(source)
         try:
-            self._container = av.open(
-                _address(source) if isinstance(source, str) else source,
-                "r",
-                container_options=_OPTIONS,
-                **_LENIENT_TAGS,
-            )
+            self._container = av.open(source, "r", container_options=_OPTIONS, **_LENIENT_TAGS)
         except av.FFmpegError as error:
             raise DecoderError(str(error)) from error
         streams = self._container.streams
@@ -97,6 +97,18 @@ class FfmpegDecoder:
         for stream in streams:
             if stream.index != self._stream.index:
                 stream.discard = av.stream.Discard.all
+
+    def _prime(self) -> av.AudioFrame:
+        """The first frame, since headers can be wrong about the format."""
+        frames = self._decode_links()
+        # Any data named .mp3 passes for MP3 here and there, so more than one frame must decode.
+        opening = list(itertools.islice(frames, 4 if self._container.format.name == "mp3" else 1))
+        if self._bad_packets:
+            opening += itertools.islice(frames, _MAX_BAD_PACKETS)
+        if not opening or self._bad_packets > self._good_packets:
+            raise DecoderError("no samples")
+        self._unread = itertools.chain(opening, frames)
+        return opening[0]
 
     def _claimed_duration(self) -> float | None:
         stream, container = self._stream, self._container
@@ -114,40 +126,48 @@ class FfmpegDecoder:
 
     def _read_in_bulk(self, path: str, step: int) -> Iterator[Block]:
         """Let a filter graph demux, decode and gather: one call without the GIL, instead of one a packet."""
-        graph = av.filter.Graph()
-        graph.threads = 1
-        source = graph.add(
-            "amovie",
-            filename=_address(path),
-            format_name=self._container.format.name.split(",")[0],
-            stream_index=str(self._stream.index),
-            dec_threads="1",
-        )
-        source.link_to(sink := graph.add("abuffersink"))
-        graph.configure()
-        graph.set_audio_frame_size(step)
-        while True:
-            try:
-                frame = sink.pull()
-            except av.EOFError:
-                return
-            if not isinstance(frame, av.AudioFrame) or _shape(frame) != self._shape:
-                raise av.FFmpegError(0, "the format differs from the first frame's")
-            yield _samples(frame)
+        with _filter_graph() as graph:
+            source = graph.add(
+                "amovie",
+                filename=_address(path),
+                format_name=self._container.format.name.split(",")[0],
+                stream_index=str(self._stream.index),
+                dec_threads="1",
+            )
+            source.link_to(sink := graph.add("abuffersink"))
+            graph.configure()
+            graph.set_audio_frame_size(step)
+            while True:
+                try:
+                    frame = sink.pull()
+                except av.EOFError:
+                    return
+                if not isinstance(frame, av.AudioFrame) or _shape(frame) != self._shape:
+                    raise av.FFmpegError(0, "the format differs from the first frame's")
+                yield _samples(frame)
+
+    def _decode_links(self) -> Iterator[av.AudioFrame]:
+        yield from self._decode()
+        for link in range(1, len(self._links)):
+            self.close()
+            with contextlib.suppress(DecoderError, UnreadableAudioError):
+                self._open(link)
+                yield from self._decode()
 
     def _decode(self) -> Iterator[av.AudioFrame]:
         """Frames from where the container stands. Silence replaces bad packets, so that times stay right."""
-        bad, lost, last = 0, 0.0, None
+        lost, last = 0.0, None
         try:
             for packet in self._container.demux(self._stream):
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
-                    bad += 1
+                    self._bad_packets += 1
                     lost += float((packet.duration or 0) * (packet.time_base or 0))
-                    if bad > _MAX_BAD_PACKETS and last is None:
+                    if self._bad_packets > _MAX_BAD_PACKETS and not self._good_packets:
                         return
                     continue
+                self._good_packets += bool(frames)
                 for frame in frames:
                     if lost and last is not None:
                         yield from _silence(last, lost)
@@ -158,7 +178,7 @@ class FfmpegDecoder:
 
     def _approach(self, target: int) -> tuple[int, Iterator[av.AudioFrame]]:
         """Frames from ``target`` or before, and the position of the first."""
-        if target > _SEEK_BEYOND * self.rate and not self._restarts_its_clock:
+        if target > _SEEK_BEYOND * self.rate and not self._links:
             for run_up in (_RUN_UP, 10 * _RUN_UP):
                 reached = self._seek(target / self.rate - run_up)
                 if reached is not None and 0 <= reached[0] <= target - _RUN_UP / 2 * self.rate:
@@ -166,12 +186,12 @@ class FfmpegDecoder:
         return 0, self._rewind()
 
     def _rewind(self) -> Iterator[av.AudioFrame]:
-        if self._first is not None:
-            first, self._first = self._first, None
-            return itertools.chain([first], self._frames)
+        unread, self._unread = self._unread, None
+        if unread is not None:
+            return unread
         self.close()
         self._open()
-        return self._decode()
+        return self._decode_links()
 
     @cached_property
     def _origin(self) -> float:
@@ -185,15 +205,10 @@ class FfmpegDecoder:
                 break
         return origin
 
-    @cached_property
-    def _restarts_its_clock(self) -> bool:
-        name = self._container.format.name
-        return name == "ogg" and (not isinstance(self._source, str) or is_chained_ogg(self._source))
-
     def _seek(self, seconds: float) -> tuple[int, Iterator[av.AudioFrame]] | None:
         try:
             stamp = int((seconds + self._origin) / (self._stream.time_base or 1))
-            self._first = None
+            self._unread = None
             self._container.seek(stamp, stream=self._stream)
             frames = self._decode()
             frame = next(frames, None)
@@ -224,6 +239,20 @@ class FfmpegDecoder:
         resampler = av.AudioResampler(self._shape[0], self._layout, self.rate)
         for frame in itertools.chain(frames, [None]):
             yield from resampler.resample(frame)
+
+
+@contextlib.contextmanager
+def _filter_graph() -> Iterator[av.filter.Graph]:
+    graph = av.filter.Graph()
+    graph.threads = 1
+    try:
+        yield graph
+    finally:
+        # A graph has no close(), and refers to itself through its filters. Its file would stay open
+        # until the next garbage collection.
+        for registry in gc.get_referents(graph):
+            if isinstance(registry, dict):
+                registry.clear()
 
 
 def _address(path: str) -> str:

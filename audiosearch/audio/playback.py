@@ -59,7 +59,8 @@ class Playback:
         self._used = 0
         self._frames_queued = self._frames_played = 0
         self._gain = _MAX_GAIN
-        self._pass_start = position
+        self._first_position = position
+        self._passes_queued = self._passes_played = 0
         self._cancelled = threading.Event()
         self.thread = threading.Thread(target=self._feed, name="playback", daemon=True)
 
@@ -73,7 +74,7 @@ class Playback:
             piece = self._pieces[0]
             if piece is None:
                 self._pieces.popleft()
-                self._pass_start = self.start
+                self._passes_played += 1
                 self.finished = not self._controls.loop
                 continue
             samples = piece.samples[self._used : self._used + len(buffer) - filled]
@@ -85,7 +86,7 @@ class Playback:
             self._used += len(samples)
             self._frames_played += len(samples)
             heard = piece.time + self._used / self._device.rate - self._device.latency
-            self.position = max(heard, self._pass_start)
+            self.position = max(heard, self.start if self._passes_played else self._first_position)
             if self._used == len(piece.samples):
                 self._pieces.popleft()
                 self._used = 0
@@ -96,11 +97,11 @@ class Playback:
                 self._device.wait_until_open()
                 self._queue_pass(stream, self.position)
                 # A second pass stands ready even without looping, which may be switched on at any moment.
-                while self._wait_for_room():
-                    if not self._queue_pass(stream, self.start):
-                        self.finished = True
+                while self._wait_for_room() and self._queue_pass(stream, self.start):
+                    pass
         except AudioSearchError as error:
             self.error = error
+        finally:
             self.finished = True
 
     def _queue_pass(self, stream: AudioStream, start: float) -> bool:
@@ -113,6 +114,7 @@ class Playback:
             if not self._wait_for_room():
                 break
         self._pieces.append(None)
+        self._passes_queued += 1
         return time > start
 
     def _at_device_rate(self, stream: AudioStream) -> Iterator[tuple[Floats, float]]:
@@ -130,7 +132,8 @@ class Playback:
     def _wait_for_room(self) -> bool:
         """False once nothing more is wanted."""
         while not (self._cancelled.is_set() or self.finished):
-            if self._frames_queued - self._frames_played < _SECONDS_AHEAD * self._device.rate:
+            wanted = self._controls.loop or self._passes_queued - self._passes_played < 2
+            if wanted and self._frames_queued - self._frames_played < _SECONDS_AHEAD * self._device.rate:
                 return True
             self._cancelled.wait(0.05)
         return False

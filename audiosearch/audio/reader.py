@@ -7,7 +7,7 @@ over where it fails. Time is counted in decoded frames from the first, whatever 
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import BinaryIO
@@ -15,11 +15,11 @@ from typing import BinaryIO
 import numpy as np
 
 from audiosearch.arrays import Floats
-from audiosearch.audio import riff, sniff
+from audiosearch.audio import ogg, riff, sniff
 from audiosearch.audio.decoder import Block, Decoder, DecoderError
 from audiosearch.audio.formats import check_layout, check_length
 from audiosearch.audio.mixing import to_float, to_mono
-from audiosearch.audio.wave_decoder import OGG_TAGS, WaveDecoder, read_header
+from audiosearch.audio.wave_decoder import MPEG_TAGS, OGG_TAGS, WaveDecoder, read_header
 from audiosearch.errors import UnreadableAudioError
 
 _DAMAGED = "is damaged, or is not audio in a known format"
@@ -115,18 +115,21 @@ def _decoders(path: str, file: BinaryIO) -> list[Callable[[], Decoder]]:
     head = file.read(sniff.HEAD_BYTES)
     if reason := sniff.refusal(file, head):
         raise UnreadableAudioError(reason)
-    libraries: list[Callable[[], Decoder]] = [partial(_ffmpeg, path), partial(_sndfile, path)]
-    if sniff.is_uncompressed(head) or sniff.is_one_page_vorbis(file, head):
-        libraries.reverse()
+    ffmpeg, sndfile = partial(_ffmpeg, path), partial(_sndfile, path)
     header = read_header(file) if riff.is_wave(head) else None
-    if header is None:
-        return libraries
-    if header.data.size == 0:
-        raise UnreadableAudioError("holds no samples")
-    if header.tag in OGG_TAGS:
-        ogg = riff.read_chunk(file, header.data, _MAX_WRAPPED_OGG_BYTES)
-        return [partial(_ffmpeg, io.BytesIO(ogg)), partial(_sndfile, io.BytesIO(ogg))]
-    return [partial(WaveDecoder, file, header), *libraries]
+    if header is not None:
+        if header.data.size == 0:
+            raise UnreadableAudioError("holds no samples")
+        if header.tag in OGG_TAGS:
+            inner = riff.read_chunk(file, header.data, _MAX_WRAPPED_OGG_BYTES)
+            return [partial(_ffmpeg, io.BytesIO(inner)), partial(_sndfile, io.BytesIO(inner))]
+        return [ffmpeg] if header.tag in MPEG_TAGS else [partial(WaveDecoder, file, header), sndfile, ffmpeg]
+    if sniff.is_uncompressed(head) or ogg.is_one_page_vorbis(file, head):
+        return [sndfile, ffmpeg]
+    if links := ogg.chain_links(file, head):
+        return [partial(_ffmpeg, path, links), sndfile]
+    # libsndfile never sees MP3: without an error, it cuts some streams short and invents audio in others.
+    return [ffmpeg, sndfile] if head.startswith((b"OggS", b"fLaC")) else [ffmpeg]
 
 
 def _working(openers: list[Callable[[], Decoder]], resources: ExitStack) -> Iterator[Decoder]:
@@ -139,10 +142,10 @@ def _working(openers: list[Callable[[], Decoder]], resources: ExitStack) -> Iter
 
 
 # The libraries load on first need: a folder of plain WAV files needs neither.
-def _ffmpeg(source: str | BinaryIO) -> Decoder:
+def _ffmpeg(source: str | BinaryIO, links: Sequence[tuple[int, int]] = ()) -> Decoder:
     from audiosearch.audio.ffmpeg_decoder import FfmpegDecoder
 
-    return FfmpegDecoder(source)
+    return FfmpegDecoder(source, links)
 
 
 def _sndfile(source: str | BinaryIO) -> Decoder:

@@ -32,8 +32,7 @@ class SndfileDecoder:
         self.rate: int = self._file.samplerate
         self.channels: int = self._file.channels
         frames: int = self._file.frames
-        # libsndfile cuts some MP3 streams short and invents audio in others, without an error.
-        if not frames or self._file.subtype.startswith("MPEG"):
+        if not frames:
             self.close()
             raise DecoderError("no samples")
         self.duration = frames / self.rate if frames < _UNKNOWN_LENGTH else None

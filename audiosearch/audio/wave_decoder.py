@@ -18,6 +18,7 @@ _TYPES = {
     (_FLOAT, 32): "<f4",
     (_FLOAT, 64): "<f8",
 }
+MPEG_TAGS = frozenset({0x50, 0x55})
 OGG_TAGS = frozenset({0x674F, 0x6750, 0x6751, 0x676F, 0x6770, 0x6771})
 
 

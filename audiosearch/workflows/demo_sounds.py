@@ -128,7 +128,7 @@ def _note(random: Generator, lowest: float) -> float:
 
 
 def _sine(turns: Floats) -> Floats:
-    return np.sin((turns - np.floor(turns)).astype(np.float32) * np.float32(2 * np.pi))
+    return np.asarray(np.sin(2 * np.pi * (turns - np.floor(turns)), dtype=np.float32))
 
 
 def _glide(pitch: Floats) -> Floats:
@@ -136,7 +136,7 @@ def _glide(pitch: Floats) -> Floats:
 
 
 def _decay(seconds: float, constant: float) -> Floats:
-    return np.exp(-np.minimum(_time(seconds) / constant, 30).astype(np.float32))
+    return np.asarray(np.exp(-np.minimum(_time(seconds) / constant, 30), dtype=np.float32))
 
 
 def _struck(seconds: float, partials: Sequence[tuple[float, float, float]]) -> Floats:

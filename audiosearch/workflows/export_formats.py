@@ -41,7 +41,7 @@ def audacity_labels(rows: Sequence[Row]) -> str:
 
 
 def raven_table(rows: Sequence[Row]) -> str:
-    """A sound selection table. Raven lays its files end to end, and counts times from the first one's start."""
+    """A sound selection table. Raven lays its files end to end, and counts time through them all."""
     lines = ["\t".join(_RAVEN_COLUMNS)]
     path, elapsed, duration, top = None, 0.0, 0.0, 0.0
     for number, (query, _, match) in enumerate(_in_order(rows), 1):
