@@ -15,9 +15,12 @@ def main() -> None:
     # Work is spread over our own threads. BLAS reads these as it loads, and its pool would only compete.
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(name, "1")
-    from audiosearch.cli.main import run
+    from audiosearch.cli.main import INTERRUPTED, run
 
-    sys.exit(run(sys.argv[1:], open_window))
+    status = run(sys.argv[1:], open_window)
+    if status == INTERRUPTED:
+        os._exit(status)  # The library is closed; a thread that is still compiling is not worth the wait.
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ _COMMANDS = {
     "folders": ("folders", "List, remove, relocate or exclude folders; choose the label level."),
     "demo": ("demo", "Make a small library of synthesised sounds to try."),
 }
-_INTERRUPTED = 130
+INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
@@ -126,7 +126,7 @@ def run(arguments: Sequence[str], open_window: WindowOpener) -> int:
         return _fail(str(error))
     except (KeyboardInterrupt, CancelledError, click.Abort):
         common.note("Stopped.")
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED

@@ -54,7 +54,7 @@ class FileTable:
     def listing(
         self, root: int
     ) -> Iterator[tuple[bytes, int | None, bytes | None, bytes | None, bytes | None, float, int, int, bytes]]:
-        """Each audio file's path, sound, failure, reason to be offline, silence, duration, rate, channels, tags."""
+        """What is known of each audio file, in the order of the query's columns."""
         with self._database.connection() as connection:
             yield from connection.execute(
                 """SELECT path, id, failure, offline, silence, duration, rate, channels, tags

@@ -27,12 +27,10 @@ _SKIPPED_NAMES = frozenset(
         "@eadir",
         "__macosx",
         "lost+found",
-        "recycler",
         "system volume information",
     }
 )
 _SKIPPED_STARTS = ("._", ".trash-", ".trashed-")
-_SKIPPED_ENDS = (".crdownload", ".download", ".part", ".partial", ".tmp")
 _LINUX_TRASH = os.path.join(".local", "share", "Trash")
 
 _MACOS_DATALESS = 0x4000_0000
@@ -40,9 +38,9 @@ _WINDOWS_REMOTE = 0x1000 | 0x4_0000 | 0x40_0000  # Offline, recall on open, reca
 
 
 def is_skipped(name: str) -> bool:
-    """Whether the name is that of trash, a system's bookkeeping or an unfinished download."""
+    """Whether the name is that of trash or of a system's bookkeeping."""
     name = name.lower()
-    return name in _SKIPPED_NAMES or name.startswith(_SKIPPED_STARTS) or name.endswith(_SKIPPED_ENDS)
+    return name in _SKIPPED_NAMES or name.startswith(_SKIPPED_STARTS)
 
 
 def stamp_of(status: os.stat_result) -> bytes:
@@ -154,9 +152,8 @@ class _Walk:
             if not self._bounds.bars(entry.path, entry.name):
                 try:
                     self._enter(entry, real, status.st_dev)
-                except OSError as error:
-                    if entry.is_symlink() or not isinstance(error, FileNotFoundError):
-                        self._note(entry.path, error)
+                except OSError as error:  # Even a file that has just vanished: its drive may have gone.
+                    self._note(entry.path, error)
 
     def _enter(self, entry: os.DirEntry[str], real_folder: str, device: int) -> None:
         status = entry.stat()

@@ -12,7 +12,7 @@ import numpy as np
 from xxhash import xxh3_64_digest as checksum
 
 from audiosearch.analysis import FINE_SIZE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Corpus, Frames
-from audiosearch.arrays import Ints
+from audiosearch.arrays import Floats, Ints
 from audiosearch.library.database import encode
 from audiosearch.library.errors import DamageError
 
@@ -179,25 +179,28 @@ def _fill(connection: sqlite3.Connection, facts: np.ndarray) -> Corpus:
         sketch_offsets=sketch_offsets,
         sketches=np.empty((SKETCH_VIEWS, sketch_offsets[-1]), np.uint64),
     )
-    # Slices of memory views cost a fraction of numpy's, which counts with a row for every file.
-    parts = [
-        (array.reshape(-1).view(np.uint8).data, bounds)
-        for arrays, bounds in (
-            ([corpus.spans], (segment_offsets * _SPAN_BYTES).tolist()),
-            ([corpus.descriptors], (segment_offsets * columns * corpus.descriptors.itemsize).tolist()),
-            (list(corpus.sketches), (sketch_offsets * _SKETCH_BYTES).tolist()),
-        )
-        for array in arrays
-    ]
-    positions = dict(zip(corpus.sound_ids.tolist(), range(len(corpus)), strict=True))
-    for sound_id, expected, data in connection.execute("SELECT sound, checksum, data FROM summaries"):
-        position = positions.pop(sound_id, None)
-        if position is None:
-            continue
-        summary, read = memoryview(verified(data, expected)), 0
-        for target, bounds in parts:
-            start, end = bounds[position], bounds[position + 1]
-            target[start:end] = summary[read : (read := read + end - start)]
-    if positions:
-        raise DamageError
+    # Rows are read in the order in which they lie on the disk, and copied through memory views, whose
+    # slices cost a fraction of numpy's.
+    order = np.argsort(corpus.sound_ids)
+    places = np.stack([segment_offsets, sketch_offsets * _SKETCH_BYTES])
+    spans, descriptors = _bytes_of(corpus.spans), _bytes_of(corpus.descriptors)
+    sketches, row_bytes = [_bytes_of(view) for view in corpus.sketches], columns * corpus.descriptors.itemsize
+    rows = connection.execute(
+        "SELECT checksum, data FROM json_each(?) CROSS JOIN summaries ON sound = value",
+        (json.dumps(corpus.sound_ids[order].tolist()),),
+    )
+    for (expected, data), first, start, end, stop in zip(
+        rows, *places[:, order].tolist(), *places[:, order + 1].tolist(), strict=True
+    ):
+        summary = memoryview(verified(data, expected))
+        middle = (end - first) * _SPAN_BYTES
+        read = middle + (end - first) * row_bytes
+        spans[first * _SPAN_BYTES : end * _SPAN_BYTES] = summary[:middle]
+        descriptors[first * row_bytes : end * row_bytes] = summary[middle:read]
+        for view in sketches:
+            view[start:stop] = summary[read : (read := read + stop - start)]
     return corpus
+
+
+def _bytes_of(array: Floats | Ints) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data

@@ -1,8 +1,10 @@
 """A library folder, as the rest of the program uses it."""
 
+import os
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,8 @@ from audiosearch.library.database import counters, set_counter
 from audiosearch.library.files import FileTable
 from audiosearch.library.index_file import IndexFile
 from audiosearch.library.models import Model
+
+_RESERVE_BYTES = 1 << 20
 
 
 class Revision(NamedTuple):
@@ -36,11 +40,14 @@ class Library:
         self.folder = Path(folder).resolve()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
+            reserve = self.folder / "reserve"
+            _spend_reserve(reserve)
             with ExitStack() as on_failure:
                 self.choices = Choices(self.folder)
                 on_failure.callback(self.choices.close)
                 self._index = IndexFile(self.folder, lambda: bool(self.choices.roots()))
                 on_failure.pop_all()
+            _keep_reserve(reserve)
         except FileExistsError as error:
             raise LibraryError(f"{self.folder} is a file; a library needs a folder.") from error
         except OSError as error:
@@ -144,3 +151,16 @@ class Library:
     def set_rejected(self, proposals: Mapping[int, str], rejected: bool = True) -> None:
         digests = self.files.digests(proposals)
         self.choices.set_rejected(((digest, proposals[sound]) for sound, digest in digests.items()), rejected)
+
+
+def _spend_reserve(reserve: Path) -> None:
+    """SQLite needs a little room even to read, so some is held back for the day the disk is full."""
+    with suppress(OSError):
+        if shutil.disk_usage(reserve).free < _RESERVE_BYTES:
+            reserve.unlink()
+
+
+def _keep_reserve(reserve: Path) -> None:
+    with suppress(OSError):
+        if not reserve.exists() and shutil.disk_usage(reserve.parent).free > 4 * _RESERVE_BYTES:
+            reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # Zeros take no room on some file systems.

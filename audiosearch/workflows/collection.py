@@ -93,7 +93,7 @@ class Collection:
 
     @cached_property
     def sound_labels(self) -> list[str | None]:
-        """Each sound's true label. Among identical files the user's word counts first, then the first path."""
+        """Each sound's true label. Among identical files, the user's word wins, then the first path."""
         labels: list[str | None] = [None] * len(self.corpus)
         confirmed = set()
         for file, position in zip(self.files, self.file_sounds.tolist(), strict=True):

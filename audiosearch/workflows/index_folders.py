@@ -99,17 +99,23 @@ def relocate_folder(session: Session, old: AnyPath, new: AnyPath) -> str:
 def set_excluded(session: Session, target: AnyPath, excluded: bool = True) -> str:
     """Leave a folder or file out of the library, or let it back in. Returns the root to rescan."""
     path, choices = listed_path(session, target), session.library.choices
-    around = [root.path for root in choices.roots() if is_within(path, root.path)]
+    around = [root for root in choices.roots() if is_within(path, root.path)]
     if not around:
         raise LibraryError(f"{path} is not inside any of the library's folders.")
-    if path == around[-1]:
+    root = around[-1]
+    if path == root.path:
         raise LibraryError(f"{path} is one of the library's folders; remove it instead.")
-    if excluded and not os.path.lexists(path) and os.path.isdir(around[-1]):
+    if excluded and not os.path.lexists(path) and not _has_files(session.library, root, path):
         raise LibraryError(f"{path} does not exist.")
     if not excluded and path not in choices.exclusions():
         raise LibraryError(f"{path} is not excluded.")
     choices.set_excluded(path, excluded)
-    return around[-1]
+    return root.path
+
+
+def _has_files(library: Library, root: Root, path: str) -> bool:
+    known = library.files.known(root.id)
+    return any(is_within(os.path.join(root.path, os.fsdecode(name)), path) for name in known)
 
 
 def listed_path(session: Session, target: AnyPath) -> str:

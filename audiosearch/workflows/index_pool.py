@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +17,7 @@ from audiosearch.workflows.index_read import Task, has_audio_name, read_file
 
 STAGE = "Extract"
 _COMMIT_SECONDS = 0.2
+_STOP_SECONDS = 0.3
 _QUEUED_PER_WORKER = 500
 _UNCOMPRESSED = (b".wav", b".aif", b".aiff", b".w64", b".rf64", b".caf")
 _COMPRESSED_COST = 10
@@ -40,7 +42,7 @@ def cost(task: Task) -> int:
 
 
 def schedule(tasks: Sequence[Task], workers: int) -> list[tuple[Task, int]]:
-    """Tasks with their costs: first those long enough to leave a core idle at the end, then folder by folder."""
+    """Tasks and their costs. Those long enough to leave a core idle at the end come first."""
     costed = [(task, cost(task)) for task in tasks]
     long = sum(amount for _, amount in costed) / (100 * workers)
     first = sorted((pair for pair in costed if pair[1] > long), key=lambda pair: -pair[1])
@@ -85,64 +87,75 @@ class _Clock:
         return max(estimate - self._since_done, estimate / 2)
 
 
+class _Result(NamedTuple):
+    task: Task
+    cost: int
+    finding: Finding | None
+
+
 def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | None) -> Tally:
-    """Whatever was finished is committed, also when the job is cancelled."""
+    """Commits several times a second, so a scan that is stopped in any way loses only its last moment."""
     workers = min(workers or worker_count(), len(tasks))
     waiting = deque(schedule(tasks, workers))
     clock = _Clock(sum(amount for _, amount in waiting))
-    finished: queue.Queue[tuple[Task, int, Finding | None]] = queue.Queue(_QUEUED_PER_WORKER * workers)
+    finished: queue.Queue[_Result] = queue.Queue(_QUEUED_PER_WORKER * workers)
     analysed = set(table.digests().values())
     worker_job, tally = _WorkerJob(job), Tally()
     total, done = sum(has_audio_name(task.relative) for task in tasks), 0
 
-    def work() -> None:
-        while True:
-            worker_job.checkpoint()
-            try:
-                task, amount = waiting.popleft()
-            except IndexError:
-                return
-            finding = read_file(task, analysed, worker_job)
-            finished.put((task, amount, finding))
-            if finding is not None and finding.digest is not None:
-                analysed.add(finding.digest)  # After queuing, so that copies follow their sound in.
-            del finding  # A long take's analysis is large.
-
-    def take() -> list[tuple[Task, int, Finding | None]]:
-        return [finished.get() for _ in range(finished.qsize())]
-
-    def commit() -> tuple[int, int]:
-        batch = take()
-        _record(table, [(task, finding) for task, _, finding in batch], tally)
-        return sum(has_audio_name(task.relative) for task, _, _ in batch), sum(item[1] for item in batch)
-
     job.report(Progress(STAGE, 0, total))
-    with threadpool_limits(1), ThreadPoolExecutor(workers, "index") as pool:
-        running = {pool.submit(work) for _ in range(workers)}
+    with threadpool_limits(1):
+        pool = ThreadPoolExecutor(workers, "index")
+        running = {pool.submit(_work, waiting, finished, analysed, worker_job) for _ in range(workers)}
         try:
             while running:
                 started = time.monotonic()
                 ended, running = wait(running, _COMMIT_SECONDS, FIRST_EXCEPTION)
-                files, amount = commit()
+                files, amount = _commit(table, finished, tally)
                 for future in ended:
                     future.result()
                 done += files
                 job.report(Progress(STAGE, done, total, clock.advance(amount, time.monotonic() - started)))
         finally:
             worker_job.cancel()
-            while wait(running, 0.02).not_done:
-                if finished.full():
-                    take()
+            # One that is stuck in the compiler or on a dead drive touches nothing, and can end by itself.
+            pool.shutdown(wait=not wait(running, _STOP_SECONDS).not_done)
     return tally
 
 
-def _record(table: FileTable, batch: Sequence[tuple[Task, Finding | None]], tally: Tally) -> None:
-    findings = [finding for _, finding in batch if finding is not None]
+def _work(
+    waiting: deque[tuple[Task, int]], finished: queue.Queue[_Result], analysed: set[bytes], job: Job
+) -> None:
+    while True:
+        job.checkpoint()
+        try:
+            task, amount = waiting.popleft()
+        except IndexError:
+            return
+        _hand_in(_Result(task, amount, read_file(task, analysed, job)), finished, analysed, job)
+
+
+def _hand_in(result: _Result, finished: queue.Queue[_Result], analysed: set[bytes], job: Job) -> None:
+    while True:
+        try:
+            finished.put(result, timeout=0.05)
+            break
+        except queue.Full:
+            job.checkpoint()
+    if result.finding is not None and result.finding.digest is not None:
+        analysed.add(result.finding.digest)  # Only now, so that copies queue up behind their sound.
+
+
+def _commit(table: FileTable, finished: queue.Queue[_Result], tally: Tally) -> tuple[int, int]:
+    """Store what is queued. Returns how many audio files that was, and their cost."""
+    batch = [finished.get() for _ in range(finished.qsize())]
+    findings = [result.finding for result in batch if result.finding is not None]
     left_out = {(finding.root, finding.path) for finding in table.record(findings)} if findings else set()
-    for task, finding in batch:
+    for task, _, finding in batch:
         if finding is None or (finding.root, finding.path) in left_out:
             tally.unsettled.append(task)
         elif finding.sound is not None:
             tally.analysed += 1
         elif finding.digest is not None:
             tally.reused += 1
+    return sum(has_audio_name(result.task.relative) for result in batch), sum(result.cost for result in batch)

@@ -19,6 +19,7 @@ from audiosearch.progress import Job
 
 _log = logging.getLogger(__name__)
 _BLOCK_BYTES = 1 << 20
+_UNFINISHED = (".crdownload", ".download", ".part", ".partial", ".tmp")
 _COMPRESSED = re.compile(
     rb"fLaC|OggS|ID3[\2-\4]|wvpk|MAC |#!AMR|\x1aE\xdf\xa3|....ftyp(M4[AB] |mp4[12]|isom|3gp|dash)"
     rb"|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfd]",  # MPEG audio and AAC frames, but not the mark of UTF-16 text.
@@ -54,6 +55,8 @@ def read_file(task: Task, analysed: Container[bytes], job: Job) -> Finding | Non
 
 def _examine(task: Task, blank: Finding, analysed: Container[bytes], job: Job) -> Finding:
     named_as_audio = has_audio_name(task.relative)
+    if not named_as_audio and (task.size == 0 or task.path.lower().endswith(_UNFINISHED)):
+        return blank
     content = xxhash.xxh3_128()
     with open(task.path, "rb", buffering=0) as file:
         if not named_as_audio:

@@ -1,11 +1,13 @@
 """Libraries for tests: indexed from real files, or filled with made-up analyses."""
 
 import contextlib
+import dataclasses
 import io
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from audiosearch.library.sounds import Sound
 from audiosearch.progress import Job
 from audiosearch.workflows.index import index
 from audiosearch.workflows.session import Session
+from tests.support.sounds import pcm16, wave_header
 
 PROGRAM = [sys.executable, "-m", "audiosearch"]
 
@@ -85,3 +88,37 @@ def run_program(*words, **options):
     """Run ``audiosearch WORDS...`` as a process of its own."""
     done = subprocess.run([*PROGRAM, *map(str, words)], capture_output=True, text=True, **options)
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def write_clips(folder, *names, seconds=0.3):
+    """A different short noise under each name, the same for the same name. Returns the paths as text."""
+    paths = []
+    for name in names:
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        noise = np.random.default_rng(xxhash.xxh32_intdigest(os.fsencode(name))).normal(
+            0, 0.1, int(seconds * 16000)
+        )
+        path.write_bytes(wave_header(2 * len(noise), 16000) + pcm16(noise))
+        paths.append(str(path))
+    return paths
+
+
+def listed(session, field="status"):
+    """One field of each file, by its path below its root."""
+    return {
+        os.path.relpath(file.path, file.root): getattr(file, field) for file in session.collection().files
+    }
+
+
+def contents(session):
+    """Everything that an answer depends on, in a form that compares equal between libraries."""
+    collection = session.collection()
+    corpus = collection.corpus
+    frames = session.library.read_frames([(sound, 0, 30_000) for sound in corpus.sound_ids])
+    arrays = [
+        getattr(corpus, field.name) for field in dataclasses.fields(corpus) if field.name != "sound_ids"
+    ]
+    arrays += [collection.file_sounds, *(part for run in frames for part in run)]
+    files = [file._replace(sound_id=None) for file in collection.files]
+    return files, [xxhash.xxh3_64_hexdigest(array.tobytes()) for array in arrays]

@@ -1,0 +1,161 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from audiosearch.analysis import STRIDE
+from audiosearch.errors import LibraryError
+from audiosearch.library.database import Database
+from audiosearch.library.files import Finding
+from audiosearch.library.sounds import CHUNK_FRAMES, Sound
+from audiosearch.progress import Job
+from audiosearch.workflows import session as sessions
+from audiosearch.workflows.index_folders import remove_folder
+from audiosearch.workflows.labels import LabelEditor
+from audiosearch.workflows.session import Session
+from tests.support.libraries import add_analyses, contents, made_up_analysis
+
+LENGTHS = [1, 2, 3, 4, CHUNK_FRAMES - 1, CHUNK_FRAMES, CHUNK_FRAMES + 1, 4 * CHUNK_FRAMES + 2]
+ANALYSES = {f"{length}.wav": made_up_analysis(length, length / 50) for length in LENGTHS}
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    with Session(tmp_path_factory.mktemp("filled")) as session:
+        add_analyses(session, "/sounds", ANALYSES)
+        yield session
+
+
+def test_the_corpus_holds_each_analysis(filled):
+    collection = filled.collection()
+    corpus = collection.corpus
+    assert len(corpus) == len(ANALYSES)
+    for file, n in zip(collection.files, collection.file_sounds, strict=True):
+        analysis = ANALYSES[file.path.removeprefix("/sounds/")]
+        rows = slice(*corpus.segment_offsets[n : n + 2])
+        assert (corpus.sound_ids[n], corpus.durations[n]) == (file.sound_id, analysis.duration)
+        assert np.array_equal(corpus.spans[rows], analysis.spans)
+        assert np.array_equal(corpus.descriptors[rows], analysis.descriptors)
+        assert np.array_equal(corpus.sketches[:, slice(*corpus.sketch_offsets[n : n + 2])], analysis.sketches)
+
+
+@given(st.lists(st.tuples(st.sampled_from(LENGTHS), st.floats(0, 0.999), st.integers(0, 1500)), max_size=20))
+def test_any_range_of_frames_reads_back(filled, wanted):
+    ranges = [(n, first := int(n * at) // STRIDE * STRIDE, first + count) for n, at, count in wanted]
+    sound_of = {n: filled.collection().file(f"/sounds/{n}.wav").sound_id for n in LENGTHS}
+    read = filled.library.read_frames([(sound_of[n], first, end) for n, first, end in ranges])
+    for frames, (n, first, end) in zip(read, ranges, strict=True):
+        whole = ANALYSES[f"{n}.wav"].frames
+        assert np.array_equal(frames.mel, whole.mel[first:end])
+        assert np.array_equal(frames.fine, whole.fine[first // STRIDE : -(-end // STRIDE)])
+
+
+def test_the_order_of_indexing_leaves_no_trace(filled, session):
+    add_analyses(session, "/sounds", dict(reversed(ANALYSES.items())))
+    assert contents(session) == contents(filled)
+
+
+def test_a_pruned_sound_reads_as_zeros_and_its_id_is_not_reused(session):
+    add_analyses(session, "/old", {"a.wav": made_up_analysis(1)})
+    (old,) = session.collection().corpus.sound_ids
+    remove_folder(session, "/old", Job())
+    add_analyses(session, "/new", {"a.wav": made_up_analysis(2)})
+    assert old not in session.collection().corpus.sound_ids
+    (frames,) = session.library.read_frames([(old, 3, 13)])
+    assert (frames.mel.shape, frames.fine.shape, frames.mel.any()) == ((10, 48), (4, 64), False)
+
+
+def test_removing_a_folder_gives_the_space_back(tmp_path):
+    def size():
+        return (tmp_path / "index-1.sqlite").stat().st_size
+
+    with Session(tmp_path) as session:
+        add_analyses(session, "/sounds", {"long.wav": made_up_analysis(1, 3600)})
+    assert 14e6 < size() < 16e6
+    with Session(tmp_path) as session:
+        remove_folder(session, "/sounds", Job())
+    assert size() < 2e5
+
+
+def test_snapshots_last_until_a_change_by_anyone(session):
+    add_analyses(session, "/sounds", {"a.wav": made_up_analysis(1)})
+    first = session.collection()
+    session.library.set_setting("volume", 3)
+    assert session.collection() is first
+    with Session(session.library.folder) as other:
+        LabelEditor(other).set_label(["/sounds/a.wav"], "dog")
+        relabelled = session.collection()
+        assert relabelled.sound_labels == ["dog"]
+        assert relabelled.corpus is first.corpus
+        add_analyses(other, "/sounds", {"b.wav": made_up_analysis(2)})
+    assert len(session.collection().corpus) == 2
+
+
+def test_a_snapshot_is_reused_during_a_scan_and_fresh_after_it(session, monkeypatch):
+    monkeypatch.setattr(sessions, "_REUSE", 1e9)
+    root = session.library.choices.add_root("/sounds", [])
+    empty = session.collection()
+    session.library.files.record(
+        [Finding(root.id, b"a.wav", b"", b"a", Sound(made_up_analysis(1), 1, 1, ""))]
+    )
+    assert session.collection() is empty
+    session.library.files.settle()
+    assert len(session.collection().files) == 1
+
+
+def test_models_read_back_and_are_cached_until_saved_again(session):
+    library, arrays = session.library, {"file": np.eye(3, dtype=np.float32), "names": np.array(["é", "b"])}
+    assert session.model("svm") is None
+    library.save_model("svm", arrays, {"label": "caf\udce9"})
+    model = session.model("svm")
+    assert model.info == {"label": "caf\udce9"}
+    assert all(np.array_equal(model.arrays[name], array) for name, array in arrays.items())
+    assert session.model("svm") is model
+    library.save_model("svm", {}, {"second": True})
+    assert session.model("svm").info == {"second": True}
+    library.delete_model("svm")
+    assert session.model("svm") is None
+    with pytest.raises(ValueError, match="pickle"):
+        library.save_model("svm", {"objects": np.array([{}])}, {})
+
+
+def test_cached_features_live_as_long_as_their_sound(session):
+    add_analyses(session, "/sounds", {"a.wav": made_up_analysis(1)})
+    (sound,), values = session.collection().corpus.sound_ids, np.arange(6.0).reshape(2, 3).T
+    session.library.cache_features("mfcc", {sound: values, 999: values})
+    found = session.library.cached_features("mfcc", [sound, 999])
+    assert list(found) == [sound]
+    assert np.array_equal(found[sound], values)
+    assert session.library.cached_features("other", [sound]) == {}
+    remove_folder(session, "/sounds", Job())
+    assert session.library.cached_features("mfcc", [sound]) == {}
+
+
+def test_settings_persist_in_a_folder_with_an_odd_name(tmp_path):
+    folder = tmp_path / "what? #1 100%20 caf\udce9"
+    with Session(folder) as session:
+        session.library.set_setting("device", {"name": "Mic"})
+        session.library.choices.add_root("/sounds", [])
+    with Session(folder) as session:
+        assert session.library.setting("device") == {"name": "Mic"}
+        assert session.library.setting("other", 4) == 4
+    assert (folder / "labels.backup.sqlite").exists()
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_migrations_are_recorded_and_all_or_nothing(tmp_path):
+    first = ["CREATE TABLE t (a)", "INSERT INTO t VALUES (7)"]
+    second = ["ALTER TABLE t ADD COLUMN b DEFAULT 8"]
+    with closing(Database(tmp_path / "x.sqlite", durable=False)) as database:
+        database.migrate([first])
+        with pytest.raises(LibraryError):
+            database.migrate([first, second, ["not SQL"]])
+        assert database.version([first]) == 1
+        database.migrate([first, second])
+    with closing(sqlite3.connect(database.path)) as connection:
+        assert connection.execute("SELECT * FROM t").fetchall() == [(7, 8)]
+        assert connection.execute("SELECT format FROM migrations").fetchall() == [(1,), (2,)]
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
