@@ -1,0 +1,150 @@
+import csv
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from praatio import textgrid
+
+from audiosearch.audio.reader import read_mono
+from audiosearch.errors import ExportError
+from audiosearch.matches import Kind, Match
+from audiosearch.workflows.export import export_excerpts, export_matches, lasting_excerpt
+from tests.support.sounds import murmur, tone, write
+
+
+def match(path, start=1.0, end=2.0, label=None, duration=10.0):
+    return Match(str(path), start, end, 0.75, Kind.SIMILAR, label, duration, 1, "sound")
+
+
+def table(file, **options):
+    with open(file, encoding="utf-8-sig", newline="") as text:
+        return list(csv.DictReader(text, **options))
+
+
+@pytest.mark.parametrize("channels", [1, 6])
+@pytest.mark.parametrize(
+    ("suffix", "subtype"),
+    [
+        *(("wav", kind) for kind in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")),
+        *(("flac", "PCM_16"), ("flac", "PCM_24"), ("aiff", "PCM_24")),
+    ],
+)
+def test_an_excerpt_has_the_sources_own_samples(tmp_path, suffix, subtype, channels):
+    sound = np.random.default_rng(0).uniform(-1, 1, (9600, channels)) * (2 if subtype == "FLOAT" else 1)
+    source = write(tmp_path / f"a.{suffix}", sound, 96_000, subtype)
+    [excerpt] = export_excerpts([match(source, 0.025, 0.075)], tmp_path / "new" / "folder")
+    info = soundfile.info(excerpt)
+    assert (info.format, info.subtype, info.samplerate, info.channels) == ("WAV", subtype, 96_000, channels)
+    np.testing.assert_array_equal(soundfile.read(excerpt)[0], soundfile.read(source)[0][2400:7200])
+
+
+def test_a_lossy_source_is_not_rounded_again(tmp_path):
+    source = write(tmp_path / "a.mp3", murmur(4))
+    [excerpt] = export_excerpts([match(source, 0, 3)], tmp_path)
+    np.testing.assert_array_equal(read_mono(excerpt)[0], read_mono(source)[0][:144_000])
+
+
+def test_excerpts_overwrite_nothing_whatever_their_names(tmp_path):
+    names = ["a/take.wav", "b/take.wav", "a/.caf\udce9:?.wav", "a/" + "é" * 125 + ".wav"]
+    matches = [match(write(tmp_path / name, murmur(2, seed=n), format="WAV")) for n, name in enumerate(names)]
+    saved = export_excerpts(matches, tmp_path / "out") + export_excerpts(matches, tmp_path / "out")
+    assert sorted(saved) == sorted((tmp_path / "out").iterdir())
+    assert [file.name for file in saved[:3]] == [
+        "take 1.00-2.00s.wav",
+        "take 1.00-2.00s (2).wav",
+        "caf__ 1.00-2.00s.wav",
+    ]
+    for file, own in zip(saved, matches * 2, strict=True):
+        np.testing.assert_array_equal(read_mono(file)[0], read_mono(own.path, 1, 2)[0])
+
+
+def test_an_unreadable_source_does_not_stop_the_rest(tmp_path):
+    good = write(tmp_path / "a.wav", tone(2))
+    with pytest.raises(ExportError, match=r"Saved 1 of 3 excerpts: .*gone\.wav cannot be read"):
+        export_excerpts([match(tmp_path / "gone.wav"), match(good, 5, 6), match(good)], tmp_path / "out")
+    assert os.listdir(tmp_path / "out") == ["a 1.00-2.00s.wav"]
+
+
+def test_a_dragged_excerpt_lasts_and_is_made_once(tmp_path):
+    source = write(tmp_path / "a.wav", tone(2))
+    first = lasting_excerpt(match(source))
+    assert lasting_excerpt(match(source)) == first
+    write(source, tone(3, 900))
+    assert lasting_excerpt(match(source)) != first
+    np.testing.assert_allclose(read_mono(first)[0], tone(2)[48_000:], atol=1e-4)
+
+
+def test_csv_keeps_names_as_text(tmp_path):
+    matches = [match('/a;=b/"x",\n.wav', label="=cmd|x"), match("/caf\udce9.wav", 0.5, 0.75, "3")]
+    [file] = export_matches([("-q.wav", matches)], tmp_path / "out.CSV")
+    assert [list(row.values()) for row in table(file)] == [
+        ["1", "'-q.wav", '/a;=b/"x",\n.wav', "1.0", "2.0", "0.75", "similar", "'=cmd|x"],
+        ["2", "'-q.wav", "/caf\\xe9.wav", "0.5", "0.75", "0.75", "similar", "3"],
+    ]
+
+
+def test_audacity_labels_are_in_time_order_one_a_line(tmp_path):
+    results = [("/x/owl\tcall\n.wav", [match("/a.wav", 5, 6.5), match("/a.wav", 1, 2)])]
+    assert export_matches(results, tmp_path / "out.txt") == [tmp_path / "out.txt"]
+    assert (tmp_path / "out.txt").read_text() == (
+        "1.000000\t2.000000\tsimilar 0.75: owl call .wav\n5.000000\t6.500000\tsimilar 0.75: owl call .wav\n"
+    )
+
+
+def test_raven_counts_time_through_its_files(tmp_path):
+    first, second = write(tmp_path / "a.wav", tone(0.1), 96_000), write(tmp_path / "b.wav", tone(0.1), 8000)
+    matches = [match(second, 1, 2), match(first, 7, 8, duration=30), match(first, 3, 4, duration=30)]
+    rows = table(*export_matches([("owl", matches)], tmp_path / "out.selections.txt"), delimiter="\t")
+    assert list(rows[0])[:7] == [
+        *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
+    ]
+    numbers = ("Selection", "Begin Time (s)", "End Time (s)", "File Offset (s)", "High Freq (Hz)")
+    assert [[row["Begin Path"], *(float(row[name]) for name in numbers)] for row in rows] == [
+        [first, 1, 3, 4, 3, 48_000],
+        [first, 2, 7, 8, 7, 48_000],
+        [second, 3, 31, 32, 1, 4000],
+    ]
+
+
+@given(st.lists(st.tuples(st.integers(0, 90), st.integers(1, 15)), max_size=8))
+def test_a_textgrid_holds_every_match_however_they_overlap(tmp_path_factory, spans):
+    times = sorted((start / 10, (start + length) / 10) for start, length in spans)
+    results = [('say "é"', [match("/a.wav", *span) for span in times])]
+    [file] = export_matches(results, tmp_path_factory.mktemp("praat") / "out.TextGrid")
+    grid = textgrid.openTextgrid(str(file), includeEmptyIntervals=True, reportingMode="error")
+    for tier in grid.tiers:
+        assert [entry.start for entry in tier.entries] == [0, *(entry.end for entry in tier.entries[:-1])]
+        assert tier.entries[-1].end == grid.maxTimestamp
+    marked = sorted(tuple(entry) for tier in grid.tiers for entry in tier.entries if entry.label)
+    assert marked == [(*span, 'similar 0.75: say "é"') for span in times]
+
+
+def test_praat_gets_a_new_file_for_each_audio_file(tmp_path):
+    (tmp_path / "out - take.TextGrid").write_text("an afternoon's work")
+    results = [("q", [match("/a/take.wav", 1, 2), match("/b/take.wav", 3, 4)])]
+    files = export_matches(results, tmp_path / "out.TextGrid")
+    assert [textgrid.openTextgrid(str(file), False).tiers[0].entries[0].start for file in files] == [1, 3]
+    assert (tmp_path / "out - take.TextGrid").read_text() == "an afternoon's work"
+
+
+@pytest.mark.parametrize("name", ["take.wav", "disguised.csv", "link.csv"])
+def test_audio_is_never_overwritten(tmp_path, name):
+    original = Path(write(tmp_path / "take.wav", tone())).read_bytes()
+    (tmp_path / "disguised.csv").write_bytes(original)
+    (tmp_path / "link.csv").symlink_to("take.wav")
+    with pytest.raises(ExportError, match="never overwritten"):
+        export_matches([], tmp_path / name, "csv")
+    assert (tmp_path / name).read_bytes() == original
+
+
+def test_an_earlier_table_is_replaced_and_a_bad_name_explained(tmp_path):
+    export_matches([("q", [match("/a.wav")])], tmp_path / "out.csv")
+    assert table(*export_matches([], tmp_path / "out.csv")) == []
+    for name, message in (("out.xlsx", r"\.TextGrid"), ("missing/out.csv", "folder does not exist")):
+        with pytest.raises(ExportError, match=message):
+            export_matches([], tmp_path / name)
+    assert os.listdir(tmp_path) == ["out.csv"]
