@@ -19,9 +19,16 @@ if TYPE_CHECKING:
 
     from audiosearch.workflows.session import Session
 
+
+def _folder(context: click.Context, option: click.Parameter, value: str | None) -> Path | None:
+    if value == "":  # An unset variable in a script must not make the current folder a library.
+        raise click.BadParameter("the name is empty.")
+    return None if value is None else Path(value)
+
+
 library_option = click.option(
     "--library",
-    type=click.Path(path_type=Path),
+    callback=_folder,
     metavar="DIR",
     help="The library's folder, if not the usual one.",
 )

@@ -20,7 +20,7 @@ from audiosearch.workflows.logs import log_unexpected, start_logging
 WindowOpener: TypeAlias = Callable[[Path | None, Path | None], int]
 
 # The summaries are here so that --help need not import the commands.
-_COMMANDS = {
+COMMANDS = {
     "index": ("files", "Add folders to the library, or scan them again."),
     "list": ("files", "List every file, with its status and label."),
     "search": ("search", "Find the sounds most like each query file."),
@@ -37,16 +37,11 @@ INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = importlib.import_module(f"audiosearch.cli.{_COMMANDS[cmd_name][0]}")
-        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
-        return next(command for command in commands if command.name == cmd_name)
+def find_command(name: str) -> click.Command:
+    module = importlib.import_module(f"audiosearch.cli.{COMMANDS[name][0]}")
+    return next(
+        value for value in vars(module).values() if isinstance(value, click.Command) and value.name == name
+    )
 
 
 class _Window(click.Command):
@@ -56,7 +51,7 @@ class _Window(click.Command):
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
 
 @click.command(cls=_Window)
@@ -75,22 +70,24 @@ def _window(open_window: WindowOpener, folder: str | None, library: Path | None)
 
 
 def _unknown(word: str) -> click.UsageError:
-    hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(word, _COMMANDS, 1))
+    hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(word, COMMANDS, 1))
     return click.UsageError(f"'{word}' is neither a command nor a folder.{hint}")
 
 
 def _dispatch(arguments: list[str], open_window: WindowOpener) -> int:
-    if arguments[:1] == ["--library"] and arguments[2:3] and arguments[2] in _COMMANDS:
+    if arguments[:1] == ["--library"] and arguments[2:3] and arguments[2] in COMMANDS:
         raise click.UsageError(
             f"--library goes after the command: audiosearch {arguments[2]} ... --library DIR"
         )
     first = arguments[0] if arguments else "-"
-    if first not in _COMMANDS and not first.startswith("-") and not os.path.isdir(first):
+    if first not in COMMANDS and not first.startswith("-") and not os.path.isdir(first):
         raise _unknown(first)
-    command = _Commands() if first in _COMMANDS else _window
+    command, title = _window, "audiosearch"
+    if first in COMMANDS:
+        command, title, arguments = find_command(first), f"{title} {first}", arguments[1:]
     try:
         with command.make_context(
-            "audiosearch", arguments, obj=open_window, help_option_names=["-h", "--help"]
+            title, arguments, obj=open_window, help_option_names=["-h", "--help"]
         ) as context:
             status = command.invoke(context)
     except click.exceptions.Exit as stop:

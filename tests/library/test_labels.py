@@ -62,7 +62,7 @@ def test_an_unknown_file_changes_nothing(session):
 
 def test_proposals_are_never_truth_until_accepted(session):
     paths, editor = add(session, "a/1.wav", "b.wav", "c.wav"), LabelEditor(session)
-    proposals = {sound: ("dog", 0.75) for sound in session.collection().corpus.sound_ids}
+    proposals = dict.fromkeys(session.collection().corpus.sound_ids, ("dog", 0.75))
     session.library.set_proposals(proposals)
     assert list(listed(session, "confidence").values()) == [None, 0.75, 0.75]
     assert "dog" not in session.collection().sound_labels

@@ -1,0 +1,35 @@
+"""Indexes, labels and trains without pause until it is killed: ``python -m tests.library.victim LIBRARY AUDIO``.
+
+It prints each label once the library has confirmed it.
+"""
+
+import itertools
+import sys
+
+from audiosearch.progress import Job
+from audiosearch.workflows import index_pool
+from audiosearch.workflows.index import index
+from audiosearch.workflows.labels import LabelEditor
+from audiosearch.workflows.session import Session
+
+
+def main(library, audio, activity):
+    index_pool._COMMIT_SECONDS = 0.002  # So that many kills land inside a transaction.
+    with Session(library) as session:
+        if activity == "index":
+            index(session, [audio], Job(lambda progress: progress.total and print(flush=True)))
+            return
+        if activity == "train":
+            from audiosearch.workflows.train import train
+
+            while True:
+                train(session, Job())
+                print(flush=True)
+        editor, paths = LabelEditor(session), [file.path for file in session.collection().files[:3]]
+        for number in itertools.count():
+            editor.set_label(paths, str(number))
+            print(number, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
