@@ -49,12 +49,13 @@ class Trial(NamedTuple):
     test_accuracy: float
     loss: float
     """Calibrated cross-entropy on the test sides: it tells settings apart more steadily than accuracy."""
+    loss_error: float
 
 
 def best_trial(trials: Sequence[Trial]) -> Trial:
-    """The first trial that is within noise of the best, so that chance doesn't pick an odd setting."""
-    least = min(trial.loss for trial in trials)
-    return next(trial for trial in trials if trial.loss <= least * 1.05 + 0.01)
+    """The first trial within a standard error of the best, so that chance doesn't pick an odd setting."""
+    best = min(trials, key=lambda trial: trial.loss)
+    return next(trial for trial in trials if trial.loss <= best.loss + best.loss_error + 0.01)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from audiosearch.learning.vectors import softmax, unit_rows
 
 # Classes of near-identical examples would otherwise make every other sound a stranger.
 _LEAST_ODDNESS_SPREAD = (0.12, 0.22)
+_STRANGER = 0.08
 
 
 class Evidence(NamedTuple):
@@ -38,16 +39,16 @@ class Calibration(NamedTuple):
 
     def familiarity(self, evidence: Evidence) -> Floats:
         """1 for a row no odder than nine in ten of the classes' own sounds, falling to 0 for a stranger."""
-        excess = ((evidence.oddness - self.usual_oddness) / self.oddness_spread).max(axis=1).clip(0, 7)
-        return np.asarray(np.exp(-np.square(excess)))
+        excess = ((evidence.oddness - self.usual_oddness) / self.oddness_spread).clip(0, 5)
+        return np.asarray((np.exp(-np.square(excess).sum(axis=1)) - _STRANGER).clip(0) / (1 - _STRANGER))
 
     def beliefs(self, evidence: Evidence) -> Floats:
         """(rows, classes): what a row's sum lacks of 1 is the belief that it belongs to no class."""
         return self.probabilities(evidence) * self.familiarity(evidence)[:, None]
 
 
-def fit_sharpness(margins: Floats, labels: Ints) -> tuple[float, float]:
-    """The softmax scale of least cross-entropy, every class weighing the same, and that cross-entropy.
+def fit_sharpness(margins: Floats, labels: Ints) -> float:
+    """The softmax scale of least cross-entropy, every class weighing the same.
 
     As in Platt's method, one imagined mistake keeps a few flawless answers from giving certainty.
     """
@@ -60,14 +61,22 @@ def fit_sharpness(margins: Floats, labels: Ints) -> tuple[float, float]:
         shares = softmax(margins * np.float32(np.exp(middle)))
         too_sharp = weights @ ((shares * margins).sum(axis=1) - target) > 0
         low, high = (low, middle) if too_sharp else (middle, high)
-    loss = np.average(-np.log(shares[np.arange(len(labels)), labels]), weights=weights)
-    return float(np.exp(middle)), float(loss)
+    return float(np.exp(middle))
+
+
+def calibrated_loss(margins: Floats, labels: Ints) -> tuple[float, float]:
+    """The mean cross-entropy at the best sharpness, every class weighing the same, and its standard error."""
+    losses = -np.log(softmax(margins * fit_sharpness(margins, labels))[np.arange(len(labels)), labels])
+    weights = 1 / np.bincount(labels)[labels]
+    weights /= weights.sum()
+    mean = weights @ losses
+    return float(mean), float(np.linalg.norm(weights * (losses - mean)))
 
 
 def calibrate(evidence: Evidence, labels: Ints) -> Calibration:
     typical, usual = np.quantile(evidence.oddness, [0.5, 0.9], axis=0)
     spread = np.maximum(usual - typical, _LEAST_ODDNESS_SPREAD)
-    sharpness, _ = fit_sharpness(evidence.margins, labels)
+    sharpness = fit_sharpness(evidence.margins, labels)
     return Calibration(sharpness, (typical + spread).astype(np.float32), spread.astype(np.float32))
 
 

@@ -1,4 +1,4 @@
-"""SVMs on a two-dimensional projection, where their decision regions can be drawn (the paper's Figs. 4 to 7)."""
+"""SVMs on a two-dimensional projection, where decision regions can be drawn (the paper's Figs. 4 to 7)."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from audiosearch.learning.training import Problem
 from audiosearch.learning.vectors import blocks, class_means, unit_rows
 
 _GRID = 320
-_GAMMAS = {Kernel.LINEAR: 1.0, Kernel.POLYNOMIAL: 0.5, Kernel.RBF: 2.0, Kernel.SIGMOID: 0.25}
+_GAMMAS = {Kernel.LINEAR: 1.0, Kernel.POLYNOMIAL: 0.2, Kernel.RBF: 2.0, Kernel.SIGMOID: 0.25}
 _CLASS_EMPHASIS = 3
 
 
@@ -52,7 +52,7 @@ def decision_plane(problem: Problem, split: Split, kernel: Kernel) -> Plane:
     grid = np.stack(np.meshgrid(*cells.T), axis=-1).reshape(-1, 2)
     regions = []
     for value in C_VALUES:
-        svm = BoundedSVC(kernel, value, _GAMMAS[kernel], max_iter=200_000, checkpoint=problem.checkpoint)
+        svm = BoundedSVC(kernel, value, _GAMMAS[kernel], max_iter=1_000_000, checkpoint=problem.checkpoint)
         right = svm.fit(points[known], labels[known]).predict(points) == labels
         classes = np.concatenate([svm.predict(grid[block]) for block in blocks(len(grid))])
         accuracies = float(right[known].mean()), float(right[unseen].mean())

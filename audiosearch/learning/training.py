@@ -9,7 +9,7 @@ from audiosearch.arrays import Floats, Ints
 from audiosearch.learning.findings import Trial
 from audiosearch.learning.folds import Split
 from audiosearch.learning.machines import Kernel, Machines, Setting
-from audiosearch.learning.model import ClassModel, Evidence, fit_sharpness
+from audiosearch.learning.model import ClassModel, Evidence, calibrated_loss
 from audiosearch.learning.sampling import balanced_sample
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.learning.svm import BoundedSVC
@@ -103,7 +103,7 @@ class Tuner:
         truth = problem.labels[np.concatenate([split.unseen for split, _ in self._splits])]
         tested = np.concatenate(margins)
         accuracy = float(np.mean(tested.argmax(axis=1) == truth))
-        return Trial(setting, float(np.mean(learned)), accuracy, fit_sharpness(tested, truth)[1])
+        return Trial(setting, float(np.mean(learned)), accuracy, *calibrated_loss(tested, truth))
 
 
 def kernel_candidates(kernel: Kernel | None, C: float | None, gamma: float | None) -> list[Setting]:

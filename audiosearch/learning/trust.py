@@ -75,7 +75,7 @@ def ranking_gain(
 def trusted_classes(confusion: Confusion, coherences: Floats) -> Bools:
     """The classes that are both recognised in unseen recordings and made of sounds that are alike.
 
-    Where most folders are not classes, the few that are half recognised are packs too: only a clear one counts.
+    Where most folders are not classes, one that is half recognised is a pack too: only a clear one counts.
     """
     skill = class_skill(confusion)
     needed = _LEAST_SKILL if np.median(skill) >= _LEAST_SKILL else _CLEAR_SKILL

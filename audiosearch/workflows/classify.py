@@ -30,8 +30,6 @@ from audiosearch.workflows.session import Session
 
 MODEL = "classifier"
 _SWITCH = "use_classifier"
-_STRANGER = 0.01
-"""Below this total belief, a sound gets no label at all."""
 _STILL_FILED = 0.7
 """The share of a class's examples that must keep their label for an old model to be trusted with it."""
 _MOST_SEGMENTS = 256
@@ -68,7 +66,7 @@ class Classifier:
         """One answer for a sound, from the descriptors of its segments."""
         rows = np.atleast_2d(descriptors)
         beliefs = self.believe(rows[:: len(rows) // _MOST_SEGMENTS + 1]).mean(axis=0)
-        if beliefs.sum() < _STRANGER:
+        if not beliefs.any():
             return Prediction(None, 0.0)
         return Prediction(self.classes[beliefs.argmax()], float(beliefs.max()))
 

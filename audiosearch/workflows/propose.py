@@ -1,16 +1,17 @@
 """What the nearest labelled neighbours say: labels for sounds that have none, and doubts about the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from audiosearch.analysis import Corpus
 from audiosearch.arrays import Floats, Ints
 from audiosearch.learning.findings import Step
 from audiosearch.learning.knn import NeighbourClassifier, smoothed
 from audiosearch.learning.sampling import balanced_sample, groups_per_class, shuffled
-from audiosearch.learning.scaling import fit_scaling
-from audiosearch.learning.vectors import blocks, class_means, unit_rows
+from audiosearch.learning.scaling import Scaling, fit_scaling
+from audiosearch.learning.vectors import blocks, class_means, take_largest, unit_rows
 from audiosearch.learning.whitening import WithinClassWhitener
 from audiosearch.progress import Job, Progress
 from audiosearch.search.copies import copy_groups
@@ -27,6 +28,7 @@ from audiosearch.workflows.train import MAX_EXAMPLES, STAGE
 
 _POOL = 5000
 _FEW_EXAMPLES = 1000
+_STRANGER = 0.55
 _LEAST_CONFIDENCE = 0.15
 _MISFILED_CONFIDENCE = 0.7
 _MOST_MISFILED = 500
@@ -38,37 +40,59 @@ class Misfiled(NamedTuple):
     confidence: float
 
 
-class _Neighbours:
-    """kNN over a library's labelled segments, in a space that its unlabelled ones help to shape."""
+class _Examples(NamedTuple):
+    """A library's labelled segments, and a scaling that its unlabelled ones help to set."""
 
-    def __init__(self, collection: Collection, *, smooth: bool) -> None:
-        self._corpus = corpus = collection.corpus
-        labels = sound_classes(collection)[1][corpus.segment_sounds]
-        rows = labelled_rows(collection)
-        rows = rows[balanced_sample(labels[rows], MAX_EXAMPLES, groups=corpus.segment_sounds[rows])]
-        pool = corpus.descriptors[np.sort(shuffled(len(labels))[:_POOL])]
-        self._scaling = fit_scaling(pool, COLUMN_WEIGHTS)
-        self._pool = unit_rows(self._scaling.apply(pool)) if smooth and len(rows) < _FEW_EXAMPLES else None
-        self._groups = None if smooth else copy_groups(corpus)[corpus.segment_sounds]
-        vectors = self._vectors(rows)
-        self._whitener = WithinClassWhitener(damping=10).fit(vectors, labels[rows])
-        groups = None if self._groups is None else self._groups[rows]
-        self._knn = NeighbourClassifier().fit(self._whitener.transform(vectors), labels[rows], groups)
+    rows: Ints
+    labels: Ints
+    scaling: Scaling
+    pool: Floats
+    """A sample of the whole library, as unit rows."""
 
-    def vote(self, sounds: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Batches of ``sounds`` with their (sounds, classes) confidences, each the mean over its segments."""
-        for block in blocks(len(sounds)):
-            rows, firsts = sampled_segments(self._corpus, sounds[block])
-            shares = np.concatenate([self._confidences(rows[part]) for part in blocks(len(rows))])
-            yield sounds[block], np.add.reduceat(shares, firsts) / np.diff(firsts, append=len(rows))[:, None]
+    @classmethod
+    def of(cls, collection: Collection) -> "_Examples":
+        corpus, rows = collection.corpus, labelled_rows(collection)
+        sounds = corpus.segment_sounds[rows]
+        labels = sound_classes(collection)[1][sounds]
+        kept = balanced_sample(labels, MAX_EXAMPLES, groups=sounds)
+        pool = corpus.descriptors[np.sort(shuffled(len(corpus.descriptors))[:_POOL])]
+        scaling = fit_scaling(pool, COLUMN_WEIGHTS)
+        return cls(rows[kept], labels[kept], scaling, unit_rows(scaling.apply(pool)))
 
-    def _confidences(self, rows: Ints) -> Floats:
-        groups = None if self._groups is None else self._groups[rows]
-        return self._knn.confidences(self._whitener.transform(self._vectors(rows)), groups)
 
-    def _vectors(self, rows: Ints) -> Floats:
-        vectors = unit_rows(self._scaling.apply(self._corpus.descriptors[rows]))
-        return vectors if self._pool is None else smoothed(vectors, self._pool)
+def _proposer(collection: Collection) -> Callable[[Ints], Floats]:
+    """From segments to their (segments, classes) confidences."""
+    examples, descriptors = _Examples.of(collection), collection.corpus.descriptors
+    pool = examples.pool
+
+    def vectors_of(rows: Ints) -> Floats:
+        vectors = unit_rows(examples.scaling.apply(descriptors[rows]))
+        return smoothed(vectors, pool) if len(examples.rows) < _FEW_EXAMPLES else vectors
+
+    known = vectors_of(examples.rows)
+    whitener = WithinClassWhitener(damping=10).fit(known, examples.labels)
+    # A stranger is judged against how near this library's sounds usually lie to each other.
+    sample = whitener.transform(pool[:_FEW_EXAMPLES])
+    usual = np.median(take_largest(sample @ sample.T, 2)[1][:, -1])
+    knn = NeighbourClassifier(stranger=_STRANGER * usual).fit(whitener.transform(known), examples.labels)
+    return lambda rows: knn.confidences(whitener.transform(vectors_of(rows)))
+
+
+def _critic(collection: Collection) -> Callable[[Ints], Floats]:
+    """Like `_proposer`, but no recording votes on itself, nor shapes the space with its label."""
+    examples, corpus = _Examples.of(collection), collection.corpus
+    groups = copy_groups(corpus)[corpus.segment_sounds]
+    known = examples.scaling.apply(corpus.descriptors[examples.rows])
+    knn = NeighbourClassifier().fit(known, examples.labels, groups[examples.rows])
+    return lambda rows: knn.confidences(examples.scaling.apply(corpus.descriptors[rows]), groups[rows])
+
+
+def _votes(corpus: Corpus, sounds: Ints, judge: Callable[[Ints], Floats]) -> Iterator[tuple[Ints, Floats]]:
+    """Batches of ``sounds`` with their confidences, each the mean over a sound's segments."""
+    for block in blocks(len(sounds)):
+        rows, firsts = sampled_segments(corpus, sounds[block])
+        shares = np.concatenate([judge(rows[part]) for part in blocks(len(rows))])
+        yield sounds[block], np.add.reduceat(shares, firsts) / np.diff(firsts, append=len(rows))[:, None]
 
 
 def propose(session: Session, job: Job, collection: Collection | None = None) -> int:
@@ -83,7 +107,7 @@ def propose(session: Session, job: Job, collection: Collection | None = None) ->
     if len(unlabelled) and 2 <= len(names) <= MAX_CLASSES:
         numbers = {name: number for number, name in enumerate(names)}
         rejections, done = session.library.rejections(), 0
-        for sounds, confidences in _Neighbours(collection, smooth=True).vote(unlabelled):
+        for sounds, confidences in _votes(collection.corpus, unlabelled, _proposer(collection)):
             for sound_id, shares in zip(
                 collection.corpus.sound_ids[sounds].tolist(), confidences, strict=True
             ):
@@ -110,7 +134,7 @@ def misfiled(session: Session, job: Job) -> list[Misfiled]:
         return []
     sounds = np.flatnonzero(labels >= 0)
     best, confidence = np.zeros(len(labels), np.int64), np.zeros(len(labels))
-    for batch, shares in _Neighbours(collection, smooth=False).vote(sounds):
+    for batch, shares in _votes(collection.corpus, sounds, _critic(collection)):
         best[batch], confidence[batch] = shares.argmax(axis=1), shares.max(axis=1)
         job.checkpoint()
     own, best, confidence = labels[sounds], best[sounds], confidence[sounds]

@@ -112,7 +112,7 @@ def problem_of(collection: Collection, examples: Examples, features: Features, j
 def held_out_lift(
     session: Session, collection: Collection, examples: Examples, known: Ints, unseen: Ints, job: Job
 ) -> Floats | None:
-    """(unseen, known): the lift that the classifier in use would give, had it seen only ``known`` examples."""
+    """(unseen, known): the lift that the classifier in use would give, had it seen only ``known``."""
     from audiosearch.learning.folds import Split
     from audiosearch.learning.training import held_out_evidence
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from audiosearch.learning.plane import Plane
 
 LONGEST_TRACK = 60.0
-_PLANE_EXAMPLES = 500
+_FREQUENCIES = ("centroid", "spread", "roll-off", "frequency")
+_PLANE_EXAMPLES = 300
 _PLANE_CLASSES = 10
 
 
@@ -64,7 +65,7 @@ def feature_tracks(path: str) -> FeatureTracks:
     values = short_term_features(path, 0.0, LONGEST_TRACK)
     windows = np.array_split(values, max(round(len(values) / FRAME_RATE), 1))
     return FeatureTracks(
-        NAMES,
+        tuple(f"{name} (kHz)" if name.endswith(_FREQUENCIES) else name for name in NAMES),
         np.arange(len(values)) / FRAME_RATE,
         values,
         np.cumsum([0, *map(len, windows)]) / FRAME_RATE,

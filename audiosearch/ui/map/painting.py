@@ -30,7 +30,7 @@ def dot_radius(count: int, size: QSize) -> float:
 def draw_dots(
     painter: QPainter, size: QSize, positions: Points, inks: Ints, hollow: Bools, radius: float
 ) -> None:
-    """``inks`` are opaque ARGB values, and ``positions`` lie within ``size``. Later dots cover earlier ones."""
+    """``inks`` are opaque ARGB values; ``positions`` lie within ``size``. Later dots cover earlier ones."""
     if len(positions) > _MOST_SMOOTH_DOTS:
         painter.drawImage(
             0, 0, _stamped(size, painter.device().devicePixelRatioF(), positions, inks, hollow, radius)

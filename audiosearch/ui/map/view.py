@@ -92,7 +92,7 @@ class MapView(QWidget):
         )
         scatter = holding(column(tools, canvas, self.status, stretch=canvas, margin=10), "card")
         classes = holding(column(PlainLabel("Classes", "heading"), self.legend, self._key, margin=10), "card")
-        classes.setFixedWidth(190)
+        classes.setFixedWidth(215)
         self._bar = QProgressBar()
         self._bar.setFixedWidth(240)
         self._bar.setAccessibleName("Progress of the map")
@@ -202,9 +202,8 @@ class MapView(QWidget):
             return
         file = self._shown.file(sound)
         proposal = file.proposal and f"proposed: {file.proposal} ({file.confidence:.0%})"
-        self.status.setText(
-            f"{os.path.basename(file.path)}  ·  {file.label or proposal or 'no label'}  ·  {length(file.duration or 0)}"
-        )
+        facts = os.path.basename(file.path), file.label or proposal or "no label", length(file.duration or 0)
+        self.status.setText("  ·  ".join(facts))
 
     def _play(self, sound: int) -> None:
         if self._shown is not None:

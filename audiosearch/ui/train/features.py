@@ -127,7 +127,8 @@ class FeaturesPanel(QWidget):
         self._mean.setData(steps, mean)
         self._upper.setData(steps, mean + spread)
         self._lower.setData(steps, mean - spread)
-        low, high = min(values.min(), (mean - spread).min()), max(values.max(), (mean + spread).max())
+        drawn = np.concatenate([values, mean - spread, mean + spread])
+        low, high = float(drawn.min()), float(drawn.max())
         # The room above the curves is for the legend.
         self.plot.setRange(
             xRange=(0, tracks.edges[-1]), yRange=(low, high + 0.12 * (high - low) + 1e-6), padding=0.01

@@ -195,13 +195,11 @@ class OverfittingPanel(QWidget):
         self.accuracy.draw(
             [(each.training_accuracy, each.test_accuracy) for each in found.plane.regions], plane=True
         )
-        entries = zip(self.regions.colours(found), found.classes, strict=True)
-        self._key.setText(
-            " &nbsp; ".join(
-                f'<nobr><span style="color: {colour.name()}">●</span>&nbsp;{html.escape(printable(name[:24]))}</nobr>'
-                for colour, name in entries
-            )
-        )
+        entries = [
+            f'<nobr><font color="{colour.name()}">●</font>&nbsp;{html.escape(printable(name[:24]))}</nobr>'
+            for colour, name in zip(self.regions.colours(found), found.classes, strict=True)
+        ]
+        self._key.setText(" &nbsp; ".join(entries))
         self._pages.setCurrentIndex(1)
         self._draw_plane()
 
@@ -213,8 +211,8 @@ class OverfittingPanel(QWidget):
             regions = self.plane.plane.regions[step]
             self.regions.draw(self.plane, step)
             self._scores.setText(
-                f"● training: {regions.training_accuracy:.0%} right     ✕ test: {regions.test_accuracy:.0%} right"
-                f"     ◯ support vectors: {len(regions.support)}"
+                f"● training: {regions.training_accuracy:.0%} right     "
+                f"✕ test: {regions.test_accuracy:.0%} right     ◯ support vectors: {len(regions.support)}"
             )
 
 

@@ -1,4 +1,4 @@
-"""The Train tab: whether the classifier is in use, its progress, and the panels that show how well it works."""
+"""The Train tab: whether the classifier is in use, its progress, and how well it works."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ from audiosearch.workflows.examples import has_labels_enough, labelled_examples
 from audiosearch.workflows.train import MAX_EXAMPLES, train, train_options
 from audiosearch.workflows.train_summary import Verdict, describe_setting, verdict
 
-_PURPOSE = "With a few examples of each kind of sound, search learns to rank that kind first."
+_PURPOSE = "From a few examples of each kind, search learns to rank it first."
 
 
 class _State(NamedTuple):
