@@ -118,6 +118,8 @@ class Database:
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         address = f"file:{quote(os.fsencode(self.path))}?mode={'rwc' if create else 'rw'}"
+        if not os.access(self.path.parent, os.W_OK) and not os.path.exists(f"{self.path}-wal"):
+            address += "&immutable=1"  # Otherwise even reading needs a log beside the file.
         connection = sqlite3.connect(
             address, uri=True, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
         )

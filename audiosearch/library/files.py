@@ -4,10 +4,12 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from audiosearch.library.database import Database, count_change, decode, encode
-from audiosearch.library.sounds import Sound, delete_sound, insert_sound
+from audiosearch.library.errors import DamageError
+from audiosearch.library.sounds import Sound, delete_sound, insert_sound, verify_facts
 
 
 class Finding(NamedTuple):
@@ -51,12 +53,19 @@ class FileTable:
         with self._database.connection() as connection:
             return {path for (path,) in connection.execute("SELECT path FROM mounts WHERE root = ?", (root,))}
 
-    def listing(
-        self, root: int
-    ) -> Iterator[tuple[bytes, int | None, bytes | None, bytes | None, bytes | None, float, int, int, bytes]]:
-        """What is known of each audio file, in the order of the query's columns."""
+    def verify(self) -> None:
+        """Check the small tables that a scan relies on. The large ones are checked as they are read."""
+        with self._database.reading() as connection:
+            for table in ("files", "sounds"):
+                if connection.execute(f"PRAGMA integrity_check({table})").fetchall() != [("ok",)]:
+                    raise DamageError
+            verify_facts(connection)
+
+    @contextmanager
+    def listing(self, root: int) -> Iterator[sqlite3.Cursor]:
+        """A row for each audio file. Text that fails to decode inside the block counts as damage."""
         with self._database.connection() as connection:
-            yield from connection.execute(
+            yield connection.execute(
                 """SELECT path, id, failure, offline, silence, duration, rate, channels, tags
                 FROM files LEFT JOIN sounds ON id = sound
                 WHERE root = ? AND coalesce(id, failure, offline) NOT NULL ORDER BY path""",

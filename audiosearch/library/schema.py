@@ -28,7 +28,7 @@ INDEX: Migrations = (
             id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE, duration REAL NOT NULL,
             bandwidth REAL NOT NULL, rate INTEGER NOT NULL, channels INTEGER NOT NULL,
             segments INTEGER NOT NULL, columns INTEGER NOT NULL, steps INTEGER NOT NULL,
-            silence BLOB, tags BLOB NOT NULL)""",
+            silence BLOB, tags BLOB NOT NULL, checksum BLOB NOT NULL)""",
         "CREATE TABLE summaries (sound INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
         "CREATE TABLE frames (chunk INTEGER PRIMARY KEY, checksum BLOB NOT NULL, data BLOB NOT NULL)",
         "CREATE TABLE proposals (sound INTEGER PRIMARY KEY, label BLOB NOT NULL, confidence REAL NOT NULL)",

@@ -39,23 +39,33 @@ def verified(data: bytes, expected: bytes) -> bytes:
     return data
 
 
+def _checksum_of(facts: tuple[object, ...]) -> bytes:
+    return checksum(repr(facts).encode())
+
+
+def verify_facts(connection: sqlite3.Connection) -> None:
+    for row in connection.execute("SELECT * FROM sounds"):
+        if _checksum_of(row[1:-1]) != row[-1]:
+            raise DamageError
+
+
 def insert_sound(connection: sqlite3.Connection, digest: bytes, sound: Sound) -> int:
     analysis = sound.analysis
     segments = len(analysis.spans)
+    facts = (
+        digest,
+        float(analysis.duration),
+        float(analysis.bandwidth),
+        int(sound.rate),
+        int(sound.channels),
+        segments,
+        analysis.descriptors.shape[-1],
+        analysis.sketches.shape[-1],
+        None if segments else encode(analysis.silence or ""),
+        encode(sound.tags),
+    )
     sound_id = connection.execute(
-        "INSERT INTO sounds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            digest,
-            float(analysis.duration),
-            float(analysis.bandwidth),
-            int(sound.rate),
-            int(sound.channels),
-            segments,
-            analysis.descriptors.shape[-1],
-            analysis.sketches.shape[-1],
-            None if segments else encode(analysis.silence or ""),
-            encode(sound.tags),
-        ),
+        "INSERT INTO sounds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*facts, _checksum_of(facts))
     ).lastrowid
     assert sound_id is not None
     if segments:
@@ -96,13 +106,19 @@ def read_frames(connection: sqlite3.Connection, ranges: Sequence[tuple[int, int,
         range((sound << _CHUNK_BITS) + first // CHUNK_FRAMES, (sound << _CHUNK_BITS) - (-end // CHUNK_FRAMES))
         for sound, first, end in ranges
     ]
+    needed = {key for keys in wanted for key in keys}
     chunks = {
         key: _unpack(verified(data, expected))
         for key, expected, data in connection.execute(
             "SELECT chunk, checksum, data FROM frames WHERE chunk IN (SELECT value FROM json_each(?))",
-            (json.dumps([key for keys in wanted for key in keys]),),
+            (json.dumps(list(needed)),),
         )
     }
+    for key in needed - chunks.keys():
+        sound, number = divmod(key, 1 << _CHUNK_BITS)
+        promised = "SELECT 1 FROM sounds WHERE id = ? AND segments > 0 AND steps > ?"
+        if connection.execute(promised, (sound, number * CHUNK_FRAMES // STRIDE)).fetchall():
+            raise DamageError
     return [
         _cut([chunks[key] for key in keys if key in chunks], first % CHUNK_FRAMES, max(end - first, 0))
         for keys, (_, first, end) in zip(wanted, ranges, strict=True)

@@ -90,7 +90,7 @@ class Library:
 
     def read_frames(self, ranges: Sequence[tuple[int, int, int]]) -> list[Frames]:
         """A `FrameReader`. The arrays are read-only; a sound that has since been pruned gives zeros."""
-        with self._index.database.connection() as connection:
+        with self._index.database.reading() as connection:
             return sounds.read_frames(connection, ranges)
 
     def setting(self, name: str, default: Any = None) -> Any:

@@ -5,12 +5,12 @@ import sys
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -155,7 +155,10 @@ class Collection:
 def read_files(library: Library, roots: list[Root]) -> list[FileRecord]:
     """The files alone, which is quicker than a whole `Collection`."""
     user_labels, proposals = library.choices.labels(), library.proposals()
-    files = [file for root in roots for file in _root_files(library, root, user_labels, proposals)]
+    files: list[FileRecord] = []
+    for root in roots:
+        with library.files.listing(root.id) as rows:
+            files += _records(rows, root, user_labels, proposals)
     files.sort(key=_path_of)
     return files
 
@@ -182,8 +185,8 @@ def _same_members(first: Ints, second: Ints) -> bool:
     return bool(np.isin(first, second).all() and np.isin(second, first).all())
 
 
-def _root_files(
-    library: Library,
+def _records(
+    rows: Iterable[Any],
     root: Root,
     user_labels: Mapping[str, UserLabel],
     proposals: Mapping[int, tuple[str, float]],
@@ -191,9 +194,7 @@ def _root_files(
     prefix, ok = as_prefix(root.path), Status.OK
     encoding, errors = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
     folder, inherited = "", None
-    for name, sound_id, failure, offline, silence, duration, rate, channels, tags in library.files.listing(
-        root.id
-    ):
+    for name, sound_id, failure, offline, silence, duration, rate, channels, tags in rows:
         relative = name.decode(encoding, errors)
         if (parent := relative.rpartition(os.sep)[0]) != folder:
             folder, inherited = parent, folder_label(parent, root.label_level)

@@ -1,4 +1,4 @@
-"""Indexes, labels and trains without pause until it is killed: ``python -m tests.library.victim LIBRARY AUDIO``.
+"""Indexes, labels or trains until it is killed: ``python -m tests.library.victim LIBRARY AUDIO ACTIVITY``.
 
 It prints each label once the library has confirmed it.
 """
