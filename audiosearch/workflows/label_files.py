@@ -129,14 +129,16 @@ def _column_names(cells: Sequence[str]) -> list[str]:
 
 
 class _Spellings:
-    """A label that differs from a known one only in letter case joins it, instead of starting a class."""
+    """A label that differs from a known one only in case or spacing joins it, instead of starting a class."""
 
     def __init__(self, files: Sequence[FileRecord]) -> None:
         self._known = {printable(file.label) for file in files if file.label}
-        self._by_fold = {fold(label): label for label in sorted(self._known)}
+        self._by_fold = {fold(_spaced(label)): label for label in sorted(self._known)}
 
     def of(self, label: str) -> str:
-        return label if label in self._known else self._by_fold.setdefault(fold(label), label)
+        if label in self._known:
+            return label
+        return self._by_fold.setdefault(fold(_spaced(label)), _spaced(label))
 
 
 class _Finder:
@@ -176,5 +178,10 @@ class _Finder:
 
 def _endings(path: str) -> list[str]:
     """``a/b/c``, ``b/c`` and ``c``, in the form in which text is compared."""
-    parts = [part for part in re.split(r"[\\/]", fold(path)) if part not in ("", ".")] or [""]
+    parts = [part for part in re.split(r"[\\/]", fold(_spaced(path))) if part not in ("", ".")] or [""]
     return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
+def _spaced(text: str) -> str:
+    """With one plain space for each run of line breaks, no-break spaces and control characters."""
+    return re.sub(r"[\s\0-\x1f]+", " ", text).strip()

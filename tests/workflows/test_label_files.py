@@ -43,6 +43,7 @@ def labels(session):
         'path,label\n"Café, loud.wav",street\nrain.flac,weather\n',
         "\ufeffPATH;Label\r\nCafé, loud.wav;street\r\n;\r\n\r\nrain.flac;weather\r\n",
         'My "best" labels;;\n\n;File name;Category\n;CAFE\u0301, LOUD.WAV;street\n;rain; weather \n',
+        'path,label\n"Café,\xa0loud.wav",street\0\nrain.flac,"weather\n"\n',
         "sep=\t\rlabel\tnote\tfile\rstreet\t\tsounds/Café, loud.wav\rweather\tx\t./rain.flac",
         "path;label\nD:\\Audio\\sounds\\Café, loud.wav;street\npath;label\n/sounds/rain.flac;weather\nSum",
     ],

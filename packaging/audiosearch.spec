@@ -1,0 +1,86 @@
+# The standalone application, as one folder. Build it with: python3 packaging/run.py build
+import shutil
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files
+
+sys.path.insert(0, SPECPATH)
+from icons import make_icon
+from licences import write_licences
+
+from audiosearch import __version__
+
+HERE = Path(SPECPATH)
+ROOT = HERE.parent
+WORK = Path(workpath)
+MODULES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in (ROOT / "audiosearch").rglob("*.py")
+}
+UNUSED_MODULES = [
+    *("hypothesis", "mypy", "pytest", "_pytest", "rich", "pygments", "setuptools", "tkinter"),
+    *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtSql", "PySide6.QtDesigner", "pyqtgraph.opengl"),
+]
+# These must be the host's own: its sound and graphics drivers are loaded against them.
+HOST_LIBRARIES = ("libasound.so", "libstdc++.so", "libgcc_s.so", "libgbm.so")
+# Qt's GTK theme alone would bring in all of GTK.
+UNUSED_FILES = ("libqgtk3", "libgtk-3", "libgdk", "Qt/translations", "PySide6/translations", "egldeviceintegrations")
+
+analysis = Analysis(
+    [str(HERE / "launcher.py")],
+    pathex=[str(ROOT)],
+    hiddenimports=list(MODULES),  # commands and views are imported by name
+    datas=[(str(ROOT / "resources"), "audiosearch/resources"), *collect_data_files("audiosearch")],
+    excludes=UNUSED_MODULES,
+    # numba keeps a kernel's cache only if it can find the kernel's source file.
+    module_collection_mode={name: "pyz+py" for name, file in MODULES.items() if b"kernel" in file.read_bytes()},
+)
+for entries in (analysis.binaries, analysis.datas):
+    entries[:] = [
+        entry
+        for entry in entries
+        if not entry[0].startswith(HOST_LIBRARIES)
+        and not any(part in Path(entry[0]).as_posix() for part in UNUSED_FILES)
+    ]
+
+icon_suffix = {"win32": "ico", "darwin": "icns"}.get(sys.platform, "png")
+icon = make_icon(ROOT / "resources" / "icon.svg", WORK / f"audiosearch.{icon_suffix}")
+licences = write_licences(analysis.pure + analysis.binaries, WORK / "THIRD-PARTY-LICENCES.txt")
+modules = PYZ(analysis.pure)
+
+
+def program(name, **options):
+    return EXE(modules, analysis.scripts, exclude_binaries=True, name=name, upx=False, **options)
+
+
+if sys.platform == "win32":
+    # A windowed program has no standard output, so the command line gets one of its own.
+    programs = [program("AudioSearch", console=False, icon=icon), program("audiosearch-cli", icon=icon)]
+elif sys.platform == "darwin":
+    programs = [program("audiosearch", console=False, entitlements_file=str(HERE / "entitlements.plist"))]
+    analysis.datas += [(Path(file).name, str(file), "DATA") for file in (licences, ROOT / "LICENSE")]
+else:
+    programs = [program("audiosearch")]
+
+folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="AudioSearch", upx=False)
+
+beside = [licences, ROOT / "LICENSE"]
+if sys.platform == "linux":
+    beside += [icon, HERE / "audiosearch.desktop", HERE / "add-to-menu.sh"]
+for file in beside:
+    shutil.copy(file, folder.name)
+
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="AudioSearch.app",
+        icon=icon,
+        version=__version__,
+        bundle_identifier="org.audiosearch.AudioSearch",
+        info_plist={
+            "NSMicrophoneUsageDescription": "AudioSearch records a sound to search for when you press Record.",
+            "NSHighResolutionCapable": True,
+            "LSApplicationCategoryType": "public.app-category.music",
+        },
+    )

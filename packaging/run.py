@@ -1,0 +1,99 @@
+"""Run AudioSearch from a checkout, setting up whatever is missing first.
+
+    python3 packaging/run.py [ARGS]        the application, with ARGS as for `audiosearch`
+    python3 packaging/run.py test [ARGS]   the tests, with ARGS as for pytest
+    python3 packaging/run.py build         the standalone application, in dist/
+
+Only the standard library is used, and set-up prints to standard error only.
+"""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import system_packages
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+OLDEST_PYTHON = (3, 11)
+
+
+def main(arguments: list[str]) -> None:
+    first = arguments[0] if arguments else "--library"
+    if first == "test":
+        test(arguments[1:])
+    elif first == "build":
+        system_packages.install(system_packages.missing_for_building())
+        set_up("requirements.txt", "requirements-build.txt")
+        os.chdir(ROOT)
+        become(
+            [str(PYTHON), "-m", "PyInstaller", "--noconfirm", *arguments[1:], "packaging/audiosearch.spec"]
+        )
+    else:
+        if first.startswith("--library") or os.path.isdir(first):  # commands need no screen or sound
+            system_packages.install(system_packages.missing_for_window())
+        set_up("requirements.txt")
+        become([str(PYTHON), "-P", "-m", "audiosearch", *arguments])
+
+
+def test(arguments: list[str]) -> None:
+    system_packages.install(system_packages.missing_for_tests())
+    set_up("requirements.txt")
+    command = [str(PYTHON), "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments]
+    if shutil.which("xvfb-run"):
+        os.environ["QT_QPA_PLATFORM"] = "xcb"
+        command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1200x24", *command]
+    os.chdir(ROOT)
+    become(command)
+
+
+def set_up(*requirements: str) -> None:
+    """Bring .venv up to date. A stamp, written last, records what has been installed completely."""
+    for name in requirements:
+        pins, stamp = ROOT / "packaging" / name, ENVIRONMENT / f"{name}.installed"
+        state = pins.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)
+        digest = hashlib.sha256(state).hexdigest()
+        if PYTHON.exists() and stamp.is_file() and stamp.read_text() == digest:
+            continue
+        print(f"Installing packaging/{name} in {ENVIRONMENT}. This is done once.", file=sys.stderr)
+        if (
+            not PYTHON.exists()
+            or subprocess.run([PYTHON, "-c", "import pip"], capture_output=True).returncode
+        ):
+            create_environment()
+        pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--no-deps", "--compile"]
+        call([*pip, "--requirement", str(pins), "--editable", str(ROOT)])
+        call([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "audiosearch")])
+        stamp.write_text(digest)
+
+
+def create_environment() -> None:
+    python = sys.executable
+    if sys.version_info < OLDEST_PYTHON:
+        newer = (shutil.which(f"python3.{minor}") for minor in range(OLDEST_PYTHON[1], 20))
+        python = next(filter(None, newer), "")
+        if not python:
+            sys.exit(f"AudioSearch needs Python 3.11 or later; this is {sys.version.split()[0]}.")
+    elif importlib.util.find_spec("ensurepip") is None:  # Debian and Ubuntu package it separately
+        system_packages.install([f"python3.{sys.version_info.minor}-venv"])
+    call([python, "-m", "venv", "--clear", str(ENVIRONMENT)])
+
+
+def call(command: list[str]) -> None:
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        sys.exit("Set-up failed, for the reason above. Run the same command to try again.")
+
+
+def become(command: list[str]) -> None:
+    if os.name == "nt":  # exec would return to the prompt at once
+        sys.exit(subprocess.run(command).returncode)
+    os.execvp(command[0], command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
