@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from audiosearch.errors import CancelledError
@@ -104,6 +105,7 @@ def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | N
     total, done = sum(has_audio_name(task.relative) for task in tasks), 0
 
     job.report(Progress(STAGE, 0, total))
+    _keep_freed_memory()
     with threadpool_limits(1):
         pool = ThreadPoolExecutor(workers, "index")
         running = {pool.submit(_work, waiting, finished, analysed, worker_job) for _ in range(workers)}
@@ -121,6 +123,13 @@ def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | N
             # One that is stuck in the compiler or on a dead drive touches nothing, and can end by itself.
             pool.shutdown(wait=not wait(running, _STOP_SECONDS).not_done)
     return tally
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives freed arrays back to the system, and faults them in again for every file, up to the size
+    of the largest block that it has seen freed.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def _work(
