@@ -10,6 +10,7 @@ import click
 
 from audiosearch.cli import common
 from audiosearch.errors import QueryError
+from audiosearch.evolution.methods import Preset
 from audiosearch.learning.findings import C_RANGE, GAMMA_RANGE, Features, TrainOptions
 from audiosearch.learning.folds import Scheme
 from audiosearch.learning.machines import Kernel
@@ -143,10 +144,13 @@ def classify_command(files: tuple[str, ...], as_json: bool, library: Path | None
 @click.option(
     "--only", type=_choice(["svm", "evolution"]), help="One paper's tables; the second's take longer."
 )
+@click.option(
+    "--preset", type=_choice(Preset), default="guided", help="Of evolution; published takes minutes."
+)
 @common.json_option
 @common.library_option
 def evaluate_command(
-    features: str, validation: str, only: str | None, as_json: bool, library: Path | None
+    features: str, validation: str, only: str | None, preset: str, as_json: bool, library: Path | None
 ) -> None:
     """Print the tables of both papers for this library, without changing its models.
 
@@ -162,5 +166,5 @@ def evaluate_command(
             _print_tables(tables, as_json)
         if only != "svm":
             with common.progress_job() as job:
-                tables = evolution_tables(session, job)
+                tables = evolution_tables(session, job, preset=Preset(preset))
             _print_tables(tables, as_json)

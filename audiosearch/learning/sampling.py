@@ -28,6 +28,11 @@ def balanced_sample(labels: Ints, limit: int, *, groups: Ints | None = None) -> 
     return np.sort(np.argsort(ranks_within(labels, order), kind="stable")[:limit])
 
 
+def largest_classes(labels: Ints, most: int) -> Ints:
+    """The row numbers, ascending, of the ``most`` largest classes."""
+    return np.flatnonzero(np.isin(labels, np.argsort(-np.bincount(labels), kind="stable")[:most]))
+
+
 def members(keys: Ints, count: int) -> list[Ints]:
     """The row numbers, ascending, of each key from 0 to ``count - 1``."""
     order = np.argsort(keys, kind="stable")

@@ -10,7 +10,7 @@ from audiosearch.learning.findings import Trial
 from audiosearch.learning.folds import Split
 from audiosearch.learning.machines import Kernel, Machines, Setting
 from audiosearch.learning.model import ClassModel, Evidence, calibrated_loss
-from audiosearch.learning.sampling import balanced_sample
+from audiosearch.learning.sampling import balanced_sample, largest_classes
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.learning.svm import BoundedSVC
 from audiosearch.learning.vectors import class_means, unit_rows
@@ -42,10 +42,9 @@ class Problem:
 
     def sample(self, groups: Ints, most_rows: int, most_classes: int) -> tuple["Problem", Ints, Ints]:
         """The largest classes, thinned and numbered anew; and which rows and classes those were."""
-        classes = np.sort(np.argsort(-np.bincount(self.labels), kind="stable")[:most_classes])
-        rows = np.flatnonzero(np.isin(self.labels, classes))
+        rows = largest_classes(self.labels, most_classes)
         rows = rows[balanced_sample(self.labels[rows], most_rows, groups=groups[rows])]
-        labels = np.searchsorted(classes, self.labels[rows])
+        classes, labels = np.unique(self.labels[rows], return_inverse=True)
         return replace(self.part(rows), labels=labels, class_count=len(classes)), rows, classes
 
 

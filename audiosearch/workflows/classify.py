@@ -17,21 +17,18 @@ from audiosearch.learning.findings import Features, Findings, TrainOptions
 from audiosearch.learning.model import Calibration, ClassModel, model_arrays, model_from_arrays
 from audiosearch.library.models import Model
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import sound_positions
 from audiosearch.workflows.guide import (
     EMPTY_INDEX,
     BeliefGuide,
     ClassIndex,
     Guide,
     belief_guide,
-    class_numbers,
+    still_filed,
 )
 from audiosearch.workflows.session import Session
 
 MODEL = "classifier"
 _SWITCH = "use_classifier"
-_STILL_FILED = 0.7
-"""The share of a class's examples that must keep their label for an old model to be trusted with it."""
 _MOST_SEGMENTS = 256
 
 
@@ -84,14 +81,7 @@ class Classifier:
     def still_trusted(self, collection: Collection) -> Bools:
         """Validation's verdicts, but for classes that have been renamed, refiled or removed since."""
         tested = self.findings.validation
-        positions = sound_positions(collection, tested.sounds)
-        labels = class_numbers(collection, self.classes)[positions[positions >= 0]]
-        truth, count = tested.truth[positions >= 0], len(self.classes)
-        kept, present = (
-            np.bincount(truth[labels == truth], minlength=count),
-            np.bincount(truth, minlength=count),
-        )
-        return self.findings.trusted & (kept > _STILL_FILED * present)
+        return self.findings.trusted & still_filed(collection, self.classes, tested.sounds, tested.truth)
 
     def save(self, session: Session, labels_digest: str) -> None:
         arrays, info = self.findings.packed()

@@ -42,6 +42,12 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def part(self, chosen: Ints) -> "Examples":
+        """Those entries, with the same classes."""
+        arrays = (values[chosen] for values in (self.rows, self.sounds, self.labels, self.groups))
+        rows, sounds, labels, groups = arrays
+        return Examples(self.classes, rows, sounds, labels, groups, self.left_out)
+
 
 def sound_classes(collection: Collection) -> tuple[tuple[str, ...], Ints]:
     """Every true label, sorted, and each sound's position among them, or -1 if it has none."""

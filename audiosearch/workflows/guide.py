@@ -9,9 +9,10 @@ import numpy as np
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.learning.vectors import blocks, take_largest
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import sound_classes
+from audiosearch.workflows.examples import sound_classes, sound_positions
 
 _CHOICES = 2
+_STILL_FILED = 0.7
 
 Believe: TypeAlias = Callable[[Floats], Floats]
 """From descriptors to (rows, classes) beliefs, which sum to about 0 for a row unlike any class."""
@@ -61,6 +62,14 @@ def class_numbers(collection: Collection, classes: Sequence[str]) -> Ints:
     names, labels = sound_classes(collection)
     numbers = {name: number for number, name in enumerate(classes)}
     return np.array([*(numbers.get(name, -1) for name in names), -1])[labels]
+
+
+def still_filed(collection: Collection, classes: Sequence[str], sound_ids: Ints, truth: Ints) -> Bools:
+    """For each class, whether most of the sounds that taught it still carry its label."""
+    positions = sound_positions(collection, sound_ids)
+    labels, truth = class_numbers(collection, classes)[positions[positions >= 0]], truth[positions >= 0]
+    kept = np.bincount(truth[labels == truth], minlength=len(classes))
+    return np.asarray(kept > _STILL_FILED * np.bincount(truth, minlength=len(classes)))
 
 
 def belief_guide(

@@ -45,12 +45,12 @@ class MapCanvas(QWidget):
         self.selected: Bools = np.zeros(0, bool)
         self.panning = False
         """Whether a drag with the left button pans. The middle button always does."""
-        self._points: Points = np.zeros(0, np.complex64)
+        self.points: Points = np.zeros(0, np.complex64)
         self._inks: Ints = np.zeros(0, np.uint32)
         self._hollow: Bools = np.zeros(0, bool)
         self._order: Ints = np.zeros(0, int)
-        self._query: complex | None = None
-        self._matches: Sequence[int] = ()
+        self.query: complex | None = None
+        self.matches: Sequence[int] = ()
         self._hover = self._current = -1
         self._centre, self._extent, self._zoom = 0j, 1 + 1j, 1.0
         self._trail: list[QPointF] = []
@@ -64,8 +64,8 @@ class MapCanvas(QWidget):
 
     def set_points(self, points: Points) -> None:
         """Follow with `set_colours`."""
-        self._points, self.selected = points, np.zeros(len(points), bool)
-        self._order, self._matches, self._query = np.zeros(0, int), (), None
+        self.points, self.selected = points, np.zeros(len(points), bool)
+        self._order, self.matches, self.query = np.zeros(0, int), (), None
         self._hover = self._current = -1
         self.show_all()
         self.selection_changed.emit()
@@ -75,7 +75,7 @@ class MapCanvas(QWidget):
         self._redraw()
 
     def mark(self, query: complex | None, matches: Sequence[int]) -> None:
-        self._query, self._matches = query, matches
+        self.query, self.matches = query, matches
         self.update()
 
     def select(self, selected: Bools) -> None:
@@ -84,7 +84,7 @@ class MapCanvas(QWidget):
         self.selection_changed.emit()
 
     def show_all(self) -> None:
-        x, y = self._points.real, self._points.imag
+        x, y = self.points.real, self.points.imag
         if len(x):
             low, high = complex(x.min(), y.min()), complex(x.max(), y.max())
             self._centre, self._extent, self._zoom = (low + high) / 2, high - low + 1 + 1j, 1.0
@@ -105,9 +105,9 @@ class MapCanvas(QWidget):
         return np.asarray(relative.real * scale.real + 1j * (relative.imag * scale.imag) + self._middle)
 
     def sound_at(self, position: QPointF) -> int:
-        if not len(self._points):
+        if not len(self.points):
             return -1
-        distances = np.abs(self.pixels(self._points) - complex(position.x(), position.y()))
+        distances = np.abs(self.pixels(self.points) - complex(position.x(), position.y()))
         nearest = int(distances.argmin())
         return nearest if distances[nearest] <= _PICKING_PIXELS else -1
 
@@ -179,7 +179,7 @@ class MapCanvas(QWidget):
             event.modifiers() & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier)
         )
         if self._dragging and len(trail) > 2:
-            self.select(enclosed(self.pixels(self._points), trail, self.size()) | (self.selected & adding))
+            self.select(enclosed(self.pixels(self.points), trail, self.size()) | (self.selected & adding))
         elif trail and not self._dragging:
             self._click(self.sound_at(event.position()), adding)
         self.update()
@@ -204,7 +204,7 @@ class MapCanvas(QWidget):
             for sound, width in ((self._current, 2.0), (self._hover, 1.0)):
                 if sound >= 0:
                     painter.setPen(QPen(self._theme.colour("text"), width))
-                    painter.drawEllipse(self._place(self._points[sound]), self._radius + 3, self._radius + 3)
+                    painter.drawEllipse(self._place(self.points[sound]), self._radius + 3, self._radius + 3)
             if len(self._trail) > 1:
                 painter.setPen(QPen(self._theme.colour("accent"), 1, Qt.PenStyle.DashLine))
                 painter.setBrush(self._theme.colour("accent", 36))
@@ -217,7 +217,7 @@ class MapCanvas(QWidget):
         dots = QPixmap(self.size() * self.devicePixelRatioF())
         dots.setDevicePixelRatio(self.devicePixelRatioF())
         dots.fill(self._theme.colour("base"))
-        positions = self.pixels(self._points)
+        positions = self.pixels(self.points)
         shown = self._order[within(positions, self.size())[self._order]]
         self._radius = dot_radius(len(shown), self.size())
         chosen = self.selected[shown]
@@ -235,17 +235,17 @@ class MapCanvas(QWidget):
 
     def _draw_search(self, painter: QPainter) -> None:
         theme, ring = self._theme, self._radius + 2.5
-        places = [self._place(self._points[sound]) for sound in self._matches]
-        if self._query is not None:
+        places = [self._place(self.points[sound]) for sound in self.matches]
+        if self.query is not None:
             painter.setPen(QPen(theme.colour("text", 70), 1))
             for place in places[:_LINKED_MATCHES]:
-                painter.drawLine(self._place(self._query), place)
+                painter.drawLine(self._place(self.query), place)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for rank, place in enumerate(places):
             painter.setPen(QPen(theme.colour("text", 230 if rank < 10 else 110), 1.2))
             painter.drawEllipse(place, ring, ring)
-        if self._query is not None:
-            self._draw_query(painter, self._place(self._query))
+        if self.query is not None:
+            self._draw_query(painter, self._place(self.query))
 
     def _draw_query(self, painter: QPainter, place: QPointF) -> None:
         theme = self._theme

@@ -41,7 +41,7 @@ class FeaturesPanel(QWidget):
         self.plot.addItem(self._band)
         self.plot.addItem(self._cursor, ignoreBounds=True)
         self._name = ElidedLabel("", "heading")
-        self._note = ElidedLabel("", "muted")
+        self.note = ElidedLabel("", "muted")
         controls = (
             icon_button(theme.icon("play"), "Play", self._play),
             icon_button(theme.icon("chevron-left"), "Previous sound in the library", lambda: self._step(-1)),
@@ -50,7 +50,7 @@ class FeaturesPanel(QWidget):
         )
         layout = row(
             card("The paper’s 46 statistics", self.table),
-            card(self._name, self.plot, *controls, note=self._note),
+            card(self._name, self.plot, *controls, note=self.note),
             spacing=8,
         )
         layout.setStretch(0, 2)
@@ -102,7 +102,7 @@ class FeaturesPanel(QWidget):
     def _fail(self, message: str) -> None:
         self.tracks = None
         self.table.fill([])
-        self._note.setText(message)
+        self.note.setText(message)
         for curve in (self.frames, self._mean, self._upper, self._lower):
             curve.setData([], [])
 
@@ -114,7 +114,7 @@ class FeaturesPanel(QWidget):
             [name[0].upper() + name[1:], f"{mean:.3f}", f"{spread:.3f}"] for name, mean, spread in statistics
         )
         cut = f" The first {LONGEST_TRACK:g} s are shown." if tracks.edges[-1] >= LONGEST_TRACK else ""
-        self._note.setText(f"Frames of 40 ms, summarised here in windows of about a second.{cut}")
+        self.note.setText(f"Frames of 40 ms, summarised here in windows of about a second.{cut}")
         self.table.setCurrentItem(items[_FIRST_FEATURE if current < 0 else current])
 
     def _draw(self) -> None:

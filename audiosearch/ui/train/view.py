@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QLabel, QProgressBar, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QCheckBox, QProgressBar, QStackedWidget, QTabBar, QWidget
 
 from audiosearch.errors import LabelError
 from audiosearch.learning.findings import Step, TrainOptions
@@ -20,6 +20,7 @@ from audiosearch.ui.widgets.controls import button, column, holding, row
 from audiosearch.ui.widgets.empty_state import EmptyState
 from audiosearch.ui.widgets.folding import FoldingSection
 from audiosearch.ui.widgets.labels import ElidedLabel
+from audiosearch.ui.widgets.status_card import StatusCard
 from audiosearch.ui.workers import Pool
 from audiosearch.workflows.classify import (
     Classifier,
@@ -76,8 +77,6 @@ class TrainView(QWidget):
         return holding(column(self.empty), "card")
 
     def _build_results(self) -> QWidget:
-        self._icon = QLabel()
-        self.headline, self.explanation = ElidedLabel("", "heading"), ElidedLabel("", "muted")
         self._bar = QProgressBar()
         self._bar.setFixedWidth(140)
         self._bar.setAccessibleName("Progress of training")
@@ -85,10 +84,7 @@ class TrainView(QWidget):
         self.switch.setToolTip("Let the classifier change the ranking, where validation shows that it helps")
         self.switch.clicked.connect(self._switch)
         self.train_button = button("Train again", self._train_or_cancel)
-        words = column(self.headline, self.explanation, spacing=1)
-        status = row(
-            self._icon, words, self._bar, self.switch, self.train_button, stretch=words, spacing=12, margin=10
-        )
+        self.status = StatusCard(self._context.theme, self._bar, self.switch, self.train_button)
 
         self.tabs, panels = QTabBar(expanding=False), QStackedWidget()
         self.tabs.setAccessibleName("Results of training")
@@ -107,7 +103,7 @@ class TrainView(QWidget):
         self.parameters.edited.connect(self._train)
         self.folding = FoldingSection(self._context.theme, "Parameters", self.parameters)
         tabs = row(self.tabs, self._setting, stretch=self._setting, spacing=12)
-        return holding(column(holding(status, "card"), tabs, panels, self.folding, stretch=panels))
+        return holding(column(self.status, tabs, panels, self.folding, stretch=panels))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()
@@ -158,16 +154,11 @@ class TrainView(QWidget):
         if running:
             title = "Training is paused" if self._context.stages.paused(TRAIN) else "Training…"
             self.empty.say(title, step.doing)
-            self._say("school-outline", "accent", title, step.doing)
+            self.status.say("school-outline", "accent", title, step.doing)
             if step.curve:
                 self.overfitting.show_curve(step.curve)
         elif state is not None and state.verdict is not None and state.classifier is not None:
-            in_use, headline, explanation = state.verdict
-            self._say(
-                *(("check-circle", "good") if in_use else ("minus-circle-outline", "muted")),
-                headline,
-                explanation,
-            )
+            self.status.say_verdict(*state.verdict)
             self.overfitting.show_curve(state.classifier.findings.curve)
         elif state is not None:
             obstacle = state.obstacle or stage.problem
@@ -175,11 +166,6 @@ class TrainView(QWidget):
                 "Nothing to learn from yet" if obstacle else "Not trained yet",
                 f"{obstacle}\n{_PURPOSE}".strip(),
             )
-
-    def _say(self, icon: str, role: str, headline: str, explanation: str) -> None:
-        self._icon.setPixmap(self._context.theme.icon(icon, role).pixmap(26, 26))
-        self.headline.setText(headline)
-        self.explanation.setText(explanation)
 
     def _train_or_cancel(self) -> None:
         if self._context.stages.running(TRAIN):
