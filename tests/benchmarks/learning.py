@@ -107,7 +107,8 @@ def measure(name, clips, *, narrow=False, packs=None):
         ]
         for row in dict.fromkeys([*scores, *right])
     ]
-    title = f"\n{name}: training took at most {max(seconds):.1f} s"
+    title = f"{name}: training took at most {max(seconds):.1f} s"
+    print()
     print_table(["", "accuracy", "top-1", "mAP", "model in use"], rows, title)
 
 
@@ -142,7 +143,8 @@ def proposals(sets, draws=5):
                             for file in files
                         ]
                     rows.append([name, count, *(100 * np.mean(outcomes, axis=0)).tolist()])
-    print_table(["", "examples a class", "right", "mean confidence"], rows, "\nkNN proposals")
+    print()
+    print_table(["", "examples a class", "right", "mean confidence"], rows, "kNN proposals")
 
 
 def scale(clips, files=100_000):
@@ -177,7 +179,8 @@ def scale(clips, files=100_000):
                 LabelEditor(session).set_labels(dict(zip(paths, labels, strict=True)))
                 rows.append([f"train, {name}", *cost(lambda: train(session, Job()))])
             rows.append(["lay out the map", *cost(lambda: sound_map(session.collection().corpus, Job()))])
-    print_table(["", "seconds", "CPU seconds", "the process's peak so far, GB"], rows, f"\n{files:,} files")
+    print()
+    print_table(["", "seconds", "CPU seconds", "the process's peak so far, GB"], rows, f"{files:,} files")
 
 
 def cost(work):

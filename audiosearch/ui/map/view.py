@@ -77,7 +77,7 @@ class MapView(QWidget):
             lambda: self._choose_tool(True),
         )
         for tool in (self._lasso, self._hand):
-            tool.defaultAction().setCheckable(True)
+            tool.setCheckable(True)
         self._choose_tool(False)
         tools = row(
             self._count,
@@ -108,8 +108,8 @@ class MapView(QWidget):
         self._mark_search()
 
     def _choose_tool(self, panning: bool) -> None:
-        self._lasso.defaultAction().setChecked(not panning)
-        self._hand.defaultAction().setChecked(panning)
+        self._lasso.setChecked(not panning)
+        self._hand.setChecked(panning)
         self.canvas.panning = panning
         self.canvas.setCursor(Qt.CursorShape.OpenHandCursor if panning else Qt.CursorShape.CrossCursor)
 
