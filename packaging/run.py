@@ -81,7 +81,8 @@ def create_environment() -> None:
             sys.exit(f"AudioSearch needs Python 3.11 or later; this is {sys.version.split()[0]}.")
     elif importlib.util.find_spec("ensurepip") is None:  # Debian and Ubuntu package it separately
         system_packages.install([f"python3.{sys.version_info.minor}-venv"])
-    call([python, "-m", "venv", "--clear", str(ENVIRONMENT)])
+    orphaned = [] if PYTHON.exists() else ["--clear"]  # its Python has been removed or upgraded
+    call([python, "-m", "venv", *orphaned, str(ENVIRONMENT)])
 
 
 def call(command: list[str]) -> None:
