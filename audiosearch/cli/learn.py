@@ -89,7 +89,7 @@ def train_command(
     doubt_columns = ("path", "label", "suggestion", "confidence")
     if as_json:
         per_class = [
-            dict(zip(("label", "sounds", "precision", "recall", "f1"), row, strict=True))
+            dict(zip(("label", "tested", "precision", "recall", "f1"), row, strict=True))
             for row in table.rows
         ]
         record = {**outcome._asdict(), **setting._asdict(), "accuracy": 100 * tested.confusion.accuracy}

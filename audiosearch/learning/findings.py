@@ -15,6 +15,7 @@ from audiosearch.learning.machines import Kernel, Setting
 from audiosearch.learning.measures import Confusion
 
 C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0)
+SEARCH_EXAMPLES, SEARCH_CLASSES = 800, 12
 C_RANGE, GAMMA_RANGE = (0.001, 100_000.0), (0.001, 100.0)
 
 
@@ -105,6 +106,10 @@ class Findings:
             best_trial([trial for trial in self.kernel_trials if trial.setting.kernel is each])
             for each in kernels
         ]
+
+    @property
+    def searched_a_sample(self) -> bool:
+        return len(self.trusted) > SEARCH_CLASSES or len(np.unique(self.validation.sounds)) > SEARCH_EXAMPLES
 
     @property
     def helps(self) -> bool:

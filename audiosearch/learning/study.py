@@ -7,6 +7,8 @@ import numpy as np
 from audiosearch.arrays import Floats, Ints
 from audiosearch.learning.findings import (
     C_VALUES,
+    SEARCH_CLASSES,
+    SEARCH_EXAMPLES,
     Findings,
     Step,
     TrainOptions,
@@ -28,8 +30,6 @@ from audiosearch.learning.training import (
 )
 from audiosearch.learning.trust import coherence, ranking_gain, trusted_classes
 
-_SEARCH_EXAMPLES = 800
-_SEARCH_CLASSES = 12
 _VALIDATION_WORK = 3_000_000
 """Splits × examples × classes, the classes counted as at least ten."""
 
@@ -95,7 +95,7 @@ class Study:
 
     def _tuner(self) -> Tuner:
         """Over a sample, since every setting costs a fit for each fold."""
-        sample, rows, _ = self._problem.sample(self._groups, _SEARCH_EXAMPLES, _SEARCH_CLASSES)
+        sample, rows, _ = self._problem.sample(self._groups, SEARCH_EXAMPLES, SEARCH_CLASSES)
         return Tuner(sample, scheme_splits(Scheme.K_FOLD, sample.labels, self._groups[rows], most=FOLDS))
 
     def _splits(self, scheme: Scheme) -> list[Split]:

@@ -78,5 +78,5 @@ def class_table(classes: Sequence[str], validation: Validation, title: str) -> T
     firsts = np.unique(validation.sounds, return_index=True)[1]
     sizes = np.bincount(validation.truth[firsts], minlength=len(classes)).tolist()
     measures = (100 * np.stack([confusion.precision, confusion.recall, confusion.f1])).tolist()
-    columns = ["class", "sounds", "precision %", "recall %", "F1 %"]
+    columns = ["class", "tested", "precision %", "recall %", "F1 %"]
     return Table("measures", title, columns, list(zip(classes, sizes, *measures, strict=True)))

@@ -15,7 +15,7 @@ class Legend(Listing):
     """With the class's number, or -1 for the sounds that have none."""
 
     def __init__(self) -> None:
-        super().__init__("Classes on the map", ["Class", "Sounds"])
+        super().__init__("Classes on the map", ["Class", ""])
         self._numbers: list[int] = []
         self.setHeaderHidden(True)
         self.setToolTip("Click a class to select its sounds")

@@ -105,7 +105,7 @@ class _Names(QHeaderView):
 
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         name = self.model().headerData(section, self.orientation())
-        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.name_width - 8)
+        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, self.name_width - 8)
         alignment = Qt.AlignmentFlag.AlignHCenter
         painter.save()
         painter.setPen(self._theme.colour("text"))

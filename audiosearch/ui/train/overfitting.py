@@ -53,7 +53,7 @@ class AccuracyPlot(Plot):
         self._lowest[plane] = percents.min(initial=90)
         lowest = min(self._lowest.values())
         # The room below the curves is for the legend.
-        self.plotItem.setYRange(max(lowest - 0.35 * (100 - lowest), 0), 100, padding=0.04)
+        self.plotItem.setYRange(max(lowest - 0.5 * (100 - lowest), 0), 100, padding=0.04)
 
     def _paint(self) -> None:
         self.marker.setPen(self.theme.colour("faint"))
@@ -136,9 +136,9 @@ class OverfittingPanel(QWidget):
         self._pages.addWidget(self._waiting)
         self._pages.addWidget(holding(column(self.regions, self._key, self._scores, stretch=self.regions)))
 
-        note = PlainLabel("A widening gap between training and test is overfitting.", "muted", wrap=True)
+        self._note = PlainLabel("", "muted", wrap=True)
         left = column(
-            card("Accuracy against C", self.accuracy, note=note),
+            card("Accuracy against C", self.accuracy, note=self._note),
             card("The best of each kernel, in percent", self.kernels),
             spacing=8,
         )
@@ -154,6 +154,8 @@ class OverfittingPanel(QWidget):
     def show_classifier(self, classifier: Classifier) -> None:
         self._classifier, findings = classifier, classifier.findings
         self.show_curve(findings.curve)
+        sample = " These figures are from a sample of the largest classes." * findings.searched_a_sample
+        self._note.setText(f"A widening gap between training and test is overfitting.{sample}")
         best = findings.best_of_kernels
         self.kernels.fill(_kernel_row(trial, findings.setting.kernel) for trial in best)
         self.kernels.setFixedHeight(
@@ -199,7 +201,7 @@ class OverfittingPanel(QWidget):
             f'<nobr><font color="{colour.name()}">●</font>&nbsp;{html.escape(printable(name[:24]))}</nobr>'
             for colour, name in zip(self.regions.colours(found), found.classes, strict=True)
         ]
-        self._key.setText(" &nbsp; ".join(entries))
+        self._key.setText("&nbsp;&nbsp; ".join(entries))
         self._pages.setCurrentIndex(1)
         self._draw_plane()
 

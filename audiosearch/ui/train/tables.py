@@ -34,6 +34,7 @@ class Listing(QTreeWidget):
         self.setHeaderLabels(list(columns))
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setMinimumHeight(60)
         header = self.header()
         header.setStretchLastSection(False)

@@ -25,14 +25,15 @@ class ValidationPanel(QWidget):
         self.unit = QComboBox()
         self.unit.addItems(UNITS)
         self.unit.setAccessibleName("Unit of the confusion matrix")
-        self.classes = Listing("Measures of each class", ["Class", "Sounds", "Precision", "Recall", "F1"])
+        self.classes = Listing("Measures of each class", ["Class", "Tested", "Precision", "Recall", "F1"])
         for number, tip in enumerate(
             (
+                "How many sounds were tested. In a large library, a sample of each class stands for it.",
                 "Of the sounds taken for this class, the percentage that belong to it",
                 "Of this class’s sounds, the percentage that were recognised",
                 "The harmonic mean of precision and recall",
             ),
-            start=2,
+            start=1,
         ):
             self.classes.headerItem().setToolTip(number, tip)
         self.sounds = SoundList(context, "Sounds of the chosen cell", ["File", "Length"])
