@@ -3,20 +3,18 @@
 import json
 import re
 import sys
-import threading
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from audiosearch.progress import Job, Progress
+from audiosearch.cli.progress import Bar, Lines, clear_bars
+from audiosearch.progress import Job
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
     from audiosearch.workflows.session import Session
 
 
@@ -49,6 +47,7 @@ def lines_printed() -> int:
 
 def _print(lines: Iterable[str]) -> None:
     global _printed
+    clear_bars()
     for line in lines:
         _printed += 1
         print(line)
@@ -93,62 +92,22 @@ def _width(text: str) -> int:
 
 def note(message: str) -> None:
     """A line for the person, not the script: it goes to standard error."""
+    clear_bars()
     click.echo(printable(message), err=True)
-
-
-class _Bars:
-    """One bar at a time. Away from a terminal it is drawn seldom, and only for a long stage."""
-
-    def __init__(self) -> None:
-        self._bar: tqdm[Any] | None = None
-        self._stage: tuple[str, bool] | None = None
-        self._lock = threading.Lock()
-
-    def show(self, progress: Progress) -> None:
-        with self._lock:
-            if self._bar is None or self._stage != (progress.stage, bool(progress.total)):
-                self.close()
-                self._bar, self._stage = _new_bar(progress), (progress.stage, bool(progress.total))
-            bar, left = self._bar, progress.seconds_left
-            bar.total = progress.total or None
-            bar.set_postfix_str("" if left is None else f"{bar.format_interval(left)} left", refresh=False)
-            bar.update(progress.done - bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-
-
-def _new_bar(progress: Progress) -> "tqdm[Any]":
-    from tqdm import tqdm
-
-    tqdm.monitor_interval = 0
-    tqdm.set_lock(threading.RLock())  # Its own lock would start the multiprocessing machinery.
-    terminal = sys.stderr.isatty()
-    return tqdm(
-        desc=progress.stage,
-        total=progress.total or None,
-        bar_format="{desc} {bar} {n:,} / {total:,}{postfix}"
-        if progress.total
-        else "{desc} {n:,} [{elapsed}]",
-        leave=not terminal,
-        dynamic_ncols=terminal,
-        miniters=0,
-        mininterval=0.1 if terminal else 5.0,
-        delay=0.2 if terminal else 5.0,
-    )
 
 
 @contextmanager
 def progress_job() -> Iterator[Job]:
-    """A job that draws its progress on standard error. Leaving early, as with Ctrl-C, cancels it."""
-    with closing(_Bars()) as bars:
-        job = Job(bars.show if sys.stderr else None)
-        try:
-            yield job
-        except BaseException:
-            job.cancel()
-            raise
+    """A job that shows its progress on standard error. Leaving early, as with Ctrl-C, cancels it."""
+    display = Bar() if sys.stderr and sys.stderr.isatty() else Lines()
+    job = Job(display.show)
+    try:
+        yield job
+    except BaseException:
+        job.cancel()
+        raise
+    finally:
+        display.close(finished=not job.cancelled)
 
 
 @contextmanager

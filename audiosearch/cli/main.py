@@ -82,9 +82,10 @@ def _dispatch(arguments: list[str], open_window: WindowOpener) -> int:
     first = arguments[0] if arguments else "-"
     if first not in COMMANDS and not first.startswith("-") and not os.path.isdir(first):
         raise _unknown(first)
-    command, title = _window, "audiosearch"
     if first in COMMANDS:
-        command, title, arguments = find_command(first), f"{title} {first}", arguments[1:]
+        command, title, arguments = find_command(first), f"audiosearch {first}", arguments[1:]
+    else:
+        command, title = _window, "audiosearch"
     try:
         with command.make_context(
             title, arguments, obj=open_window, help_option_names=["-h", "--help"]

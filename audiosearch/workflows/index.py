@@ -75,6 +75,7 @@ class _Scan:
     def run(self, retry: bool) -> IndexReport:
         before = self._library.revision()
         self._table.verify()
+        self._job.checkpoint()
         try:
             # Files that moved or changed under the first pass show in a second listing.
             if self._read(self._survey(retry)):

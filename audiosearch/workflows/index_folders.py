@@ -56,7 +56,7 @@ def add_folders(session: Session, folders: Iterable[AnyPath]) -> list[Root]:
     file is listed twice and the order of adding makes no difference.
     """
     library = session.library
-    paths = sorted({_absolute(folder) for folder in folders})
+    paths = sorted({_absolute(session, folder) for folder in folders})
     known = scan_bounds(library).roots
     for path in paths:
         if path not in known:
@@ -86,7 +86,7 @@ def remove_folder(session: Session, folder: AnyPath, job: Job) -> None:
 
 def relocate_folder(session: Session, old: AnyPath, new: AnyPath) -> str:
     """Say that a root now lies at ``new``. Returns its path, which a rescan then brings online."""
-    library, root, path = session.library, find_root(session, old), _absolute(new)
+    library, root, path = session.library, find_root(session, old), _absolute(session, new)
     _check_folder(library, path)
     bounds = scan_bounds(library)
     for other in bounds.roots:
@@ -146,10 +146,10 @@ def prune(library: Library, job: Job) -> None:
         job.checkpoint()
 
 
-def _absolute(folder: AnyPath) -> str:
+def _absolute(session: Session, folder: AnyPath) -> str:
     if not os.fspath(folder):  # An unset variable in a script must not add the current folder.
         raise LibraryError("The folder's name is empty.")
-    return os.path.realpath(folder)
+    return listed_path(session, folder)
 
 
 def _check_folder(library: Library, path: str) -> None:

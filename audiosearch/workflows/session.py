@@ -24,9 +24,8 @@ class _Snapshot(NamedTuple):
     revision: Revision
     good_until: float
 
-    def serves(self, revision: Revision) -> bool:
-        only_batches_differ = revision._replace(batches=self.revision.batches) == self.revision
-        return revision == self.revision or (only_batches_differ and time.monotonic() < self.good_until)
+    def lacks_only_batches(self, revision: Revision) -> bool:
+        return revision._replace(batches=self.revision.batches) == self.revision
 
 
 class Session:
@@ -49,10 +48,20 @@ class Session:
         self.library.close()
 
     def collection(self) -> Collection:
-        """The library as it is now: the same object until something changes."""
+        """The library as it is now: the same object until something changes.
+
+        While a scan is adding files, it may lack the latest of them.
+        """
+        recent = self._snapshot
+        if (
+            recent is not None
+            and recent.lacks_only_batches(self.library.revision())
+            and (time.monotonic() < recent.good_until or self._reading.locked())
+        ):
+            return recent.collection
         with self._reading:
             revision, old = self.library.revision(), self._snapshot
-            if old is not None and old.serves(revision):
+            if old is not None and old.revision == revision:
                 return old.collection
             started = time.monotonic()
             collection = read_collection(self.library, old.collection.corpus if old else None)

@@ -50,7 +50,8 @@ class _Watch(events.FileSystemEventHandler):
     def is_due(self, quiet: float) -> bool:
         """True once for each burst of changes, when it is over."""
         identity = _identity(self.root)
-        if identity != self._identity:  # A drive came or went, which no event tells.
+        # No event tells that a drive came or went, and a watch ends when its folder is deleted.
+        if identity != self._identity or self._has_ended():
             self._identity = identity
             self.stop()
             self._start()
@@ -69,6 +70,9 @@ class _Watch(events.FileSystemEventHandler):
             self._observer.stop()
             self._observer.join()
             self._observer = None
+
+    def _has_ended(self) -> bool:
+        return self._observer is not None and not all(part.is_alive() for part in self._observer.emitters)
 
     def _start(self) -> None:
         if self._identity is None:

@@ -1,12 +1,14 @@
 """The command line's frame, and the commands about files and folders."""
 
+import io
 import os
+import re
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, redirect_stderr
 from pathlib import Path
 
 import click
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 
 from audiosearch import __version__
 from audiosearch.cli import common, files, main
+from audiosearch.progress import Progress
 from audiosearch.workflows.logs import log_path
 from audiosearch.workflows.session import Session, default_library_folder
 from tests.support.libraries import PROGRAM, add_analyses, made_up_analysis, run_command, write_clips
@@ -136,6 +139,19 @@ def test_a_command_that_meets_damage_rebuilds_and_answers(audio):
     status, out, err = run_command("folders", "level", audio, "2")
     assert (status, out) == (0, "Labels in the library: 1.\n")
     assert "being rebuilt" in err
+
+
+def test_progress_is_a_bar_in_a_terminal_and_plain_lines_elsewhere(audio):
+    assert run_command("index", audio).err.startswith("Extract 3 / 3\n")
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    with redirect_stderr(Terminal()) as terminal, common.progress_job() as job:
+        time.sleep(0.25)
+        job.report(Progress("Extract", 1412, 2000, 72.0))
+    assert re.search(r"Extract \|.+\| 1,412 / 2,000, 1:12 left", terminal.getvalue())
 
 
 def test_a_closed_pipe_is_no_error():

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def kill_during(activity, library, audio, delay):
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, cwd=Path(__file__).parents[2]
     ) as victim:
-        lines = [victim.stdout.readline() for _ in range(1 if activity != "index" else 2)]
+        lines = [victim.stdout.readline()]
         time.sleep(delay)
         victim.kill()
         return [*lines, *victim.stdout]
@@ -103,7 +104,7 @@ def check_killed_labelling(reference, library, delay):
 
 
 def test_killed_while_indexing(reference, tmp_path):
-    assert check_killed_indexing(reference, tmp_path / "new", 0.03) <= CLIPS
+    assert check_killed_indexing(reference, tmp_path / "new", 0.02) > 0
 
 
 def test_killed_while_labelling(reference, library):
@@ -117,7 +118,7 @@ def test_killed_at_fifty_random_moments(reference, library, tmp_path):
     from audiosearch.workflows.train import train
 
     chance = random.Random(0)
-    kept = [check_killed_indexing(reference, tmp_path / str(n), chance.uniform(0, 0.6)) for n in range(25)]
+    kept = [check_killed_indexing(reference, tmp_path / str(n), chance.uniform(0, 0.15)) for n in range(25)]
     assert any(0 < count < CLIPS for count in kept)
     for _ in range(15):
         check_killed_labelling(reference, library, chance.uniform(0, 0.1))
@@ -154,6 +155,15 @@ def test_the_reserve_makes_room_to_open_a_library_on_a_full_disk(library, monkey
     assert not (library / "reserve").exists()
     Session(library).close()
     assert (library / "reserve").stat().st_size == 1 << 20
+
+
+def test_many_sessions_create_one_library_at_once(tmp_path):
+    def add_root(number):
+        with Session(tmp_path / str(number // 4)) as session:
+            return session.library.choices.add_root(f"/{number}", []).id
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(add_root, range(40))) == sorted([1, 2, 3, 4] * 10)
 
 
 def test_two_instances_start_one_library_at_once(reference, tmp_path):

@@ -211,20 +211,20 @@ def test_a_relocated_root_keeps_features_labels_and_exclusions(session, audio, d
     assert (files, decoded) == ([(str(new / "a.wav"), "ok", "dog")], [])
 
 
+def drain(calls, quiet=0.3):
+    with pytest.raises(queue.Empty):
+        for _ in range(100):
+            calls.get(timeout=quiet)
+
+
 def test_the_watcher_reports_changes_but_not_the_library_itself(audio):
     (first,) = write_clips(audio, "a.wav")
     calls = queue.Queue()
     with indexed_session(audio / "library", audio) as session, closing(Watcher(session, calls.put, 0.05)):
-
-        def drain():
-            with pytest.raises(queue.Empty):
-                for _ in range(100):
-                    calls.get(timeout=0.3)
-
-        drain()
+        drain(calls)
         write_clips(audio, "new/b.wav", "new/c.wav")
         assert calls.get(timeout=10) == [str(audio)]
-        drain()
+        drain(calls)
         rescan(session, Job())
         LabelEditor(session).set_label([first], "dog")
         with pytest.raises(queue.Empty):
@@ -243,3 +243,29 @@ def test_the_watcher_notices_a_root_that_comes_back(session, audio):
         assert calls.get(timeout=10) == [str(audio)]
         write_clips(audio, "b.wav")
         assert calls.get(timeout=10) == [str(audio)]
+
+
+@pytest.mark.parametrize("change", ["replaced", "moved in"])
+def test_the_watcher_sees_into_folders_that_arrive_later(session, audio, change):
+    index(session, [audio], Job())
+    calls = queue.Queue()
+    with closing(Watcher(session, calls.put, 0.05)):
+        drain(calls)
+        if change == "replaced":
+            audio.rmdir()
+            (audio / "pack/deep").mkdir(parents=True)
+        else:
+            (audio.parent / "pack/deep").mkdir(parents=True)
+            (audio.parent / "pack").rename(audio / "pack")
+        assert calls.get(timeout=10) == [str(audio)]
+        drain(calls, 0.7)
+        write_clips(audio, "pack/deep/a.wav")
+        assert calls.get(timeout=3) == [str(audio)]
+
+
+def test_a_root_that_became_a_link_is_still_one_root(session, audio):
+    write_clips(audio, "a.wav")
+    index(session, [audio], Job())
+    audio.symlink_to(audio.rename(audio.with_name("bigger drive")))
+    index(session, [audio], Job())
+    assert [file.path for file in session.collection().files] == [str(audio / "a.wav")]

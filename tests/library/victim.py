@@ -17,7 +17,9 @@ def main(library, audio, activity):
     index_pool._COMMIT_SECONDS = 0.002  # So that many kills land inside a transaction.
     with Session(library) as session:
         if activity == "index":
-            index(session, [audio], Job(lambda progress: progress.total and print(flush=True)))
+            index(
+                session, [audio], Job(lambda progress: progress.total and progress.done and print(flush=True))
+            )
             return
         if activity == "train":
             from audiosearch.workflows.train import train
