@@ -89,7 +89,7 @@ def _gradient(
     position: Floats, neighbours: Ints, pulls: Floats, exaggeration: float, gradient: Floats
 ) -> None:
     x, y, one = position[0], position[1], np.float32(1)
-    total = 0.0
+    total = np.float64(0)
     for i in range(len(x)):
         here_x, here_y = x[i], y[i]
         nearness = push_x = push_y = np.float32(0)

@@ -55,8 +55,8 @@ class Study:
         usual = self._test(splits, setting, "Validating")
         validation = self._validation(options.scheme, splits, usual)
 
-        doubted = self._test(strict, setting, "Checking that the folders are classes")
-        doubted = Evidence(*(values[np.argsort(_unseen(strict))] for values in joined(doubted)))
+        parts = self._test(strict, setting, "Checking that the folders are classes")
+        doubted = Evidence(*(values[np.argsort(_unseen(strict))] for values in joined(parts)))
         calibration = calibrate(joined([*usual, doubted]), labels[np.r_[_unseen(splits), : len(labels)]])
         firsts = np.unique(self._groups, return_index=True)[1]
         trusted = trusted_classes(

@@ -129,7 +129,7 @@ def class_guide(session: Session, collection: Collection | None = None) -> Guide
     The guide belongs to the corpus of ``collection``, by default the library's present one.
     """
     classifier = trained_classifier(session) if classifier_enabled(session) else None
-    return classifier and classifier.guide(collection or session.collection())
+    return None if classifier is None else classifier.guide(collection or session.collection())
 
 
 def predict_class(session: Session, descriptors: Floats) -> Prediction | None:

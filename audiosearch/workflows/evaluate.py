@@ -38,7 +38,7 @@ def evaluate(
     study = study_of(collection, examples, features, job, STAGE)
     setting, _ = study.search(TrainOptions(features))
     validations = {each: study.validate(each, setting) for each in Scheme}
-    accuracies = [[tested.method, 100 * tested.confusion.accuracy] for tested in validations.values()]
+    accuracies = [(tested.method, 100 * tested.confusion.accuracy) for tested in validations.values()]
     tested = validations[scheme]
     return [
         Table("accuracy", describe_setting(setting, features), ["validation", "accuracy %"], accuracies),

@@ -79,7 +79,7 @@ def labels_digest(collection: Collection) -> str:
 def has_labels_enough(collection: Collection) -> bool:
     """Whether two classes have two sounds each. Quick: `labelled_examples` may yet find them to be copies."""
     _, labels = sound_classes(collection)
-    return 2 <= np.count_nonzero(np.bincount(labels[labels >= 0]) >= 2) <= MAX_CLASSES
+    return 2 <= int(np.sum(np.bincount(labels[labels >= 0]) >= 2)) <= MAX_CLASSES
 
 
 def sampled_segments(corpus: Corpus, sounds: Ints) -> tuple[Ints, Ints]:

@@ -73,7 +73,7 @@ def _proposer(collection: Collection) -> Callable[[Ints], Floats]:
     whitener = WithinClassWhitener(damping=10).fit(known, examples.labels)
     # A stranger is judged against how near this library's sounds usually lie to each other.
     sample = whitener.transform(pool[:_FEW_EXAMPLES])
-    usual = np.median(take_largest(sample @ sample.T, 2)[1][:, -1])
+    usual = float(np.median(take_largest(sample @ sample.T, 2)[1][:, -1]))
     knn = NeighbourClassifier(stranger=_STRANGER * usual).fit(whitener.transform(known), examples.labels)
     return lambda rows: knn.confidences(whitener.transform(vectors_of(rows)))
 

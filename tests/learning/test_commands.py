@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +17,7 @@ from tests.support.libraries import run_command
 def shelf(tmp_path_factory):
     """The demo's sounds in three of its folders, trained, with one sound of each kept out."""
     base = tmp_path_factory.mktemp("shelf")
-    make_demo(base / "demo")
-    folders = sorted({path.parent for path in (base / "demo").rglob("*/*/*.*")})
+    folders = sorted(path for path in Path(make_demo(base / "demo").folder).iterdir() if path.is_dir())
     kept_out = {}
     for folder in folders[:3]:
         copy = shutil.copytree(folder, base / "sounds" / folder.name)

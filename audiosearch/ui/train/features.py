@@ -133,7 +133,7 @@ class FeaturesPanel(QWidget):
         self.plot.setRange(
             xRange=(0, tracks.edges[-1]), yRange=(low, high + 0.12 * (high - low) + 1e-6), padding=0.01
         )
-        self.plot.setLabel("left", literal(self.table.currentItem().text(0)))
+        self.plot.setLabel("left", literal(self.table.currentIndex().siblingAtColumn(0).data()))
 
     def _paint(self) -> None:
         theme = self._context.theme

@@ -55,7 +55,8 @@ class Parameters(QWidget):
         self._values: dict[str, list[Any]] = {}
         layout = row(spacing=10)
         for field, (name, tip, choices) in _FIELDS.items():
-            box = self.boxes[field] = QComboBox(toolTip=tip)
+            box = self.boxes[field] = QComboBox()
+            box.setToolTip(tip)
             box.setAccessibleName(name)
             box.addItems(list(choices))
             box.activated.connect(self.edited)

@@ -120,7 +120,7 @@ class TrainView(QWidget):
                 labelled_examples(collection, MAX_EXAMPLES)
             except LabelError as error:
                 obstacle = str(error)
-        found = classifier and verdict(session, classifier)
+        found = None if classifier is None else verdict(session, classifier)
         return _State(train_options(session), classifier_enabled(session), classifier, found, obstacle)
 
     def _adopt(self, state: _State) -> None:
