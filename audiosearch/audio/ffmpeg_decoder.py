@@ -1,4 +1,4 @@
-"""FFmpeg, through PyAV: the first choice for compressed audio and for video."""
+"""FFmpeg, through PyAV: the first choice for most compressed audio, and for video."""
 
 import contextlib
 import gc

@@ -24,6 +24,7 @@ from audiosearch.errors import UnreadableAudioError
 
 _DAMAGED = "is damaged, or is not audio in a known format"
 _MAX_WRAPPED_OGG_BYTES = 2**28
+_SHORT_VORBIS_FRAMES = 400_000
 
 
 class AudioStream:
@@ -124,10 +125,14 @@ def _decoders(path: str, file: BinaryIO) -> list[Callable[[], Decoder]]:
             inner = riff.read_chunk(file, header.data, _MAX_WRAPPED_OGG_BYTES)
             return [partial(_ffmpeg, io.BytesIO(inner)), partial(_sndfile, io.BytesIO(inner))]
         return [ffmpeg] if header.tag in MPEG_TAGS else [partial(WaveDecoder, file, header), sndfile, ffmpeg]
-    if sniff.is_uncompressed(head) or ogg.is_one_page_vorbis(file, head):
+    if sniff.is_uncompressed(head):
         return [sndfile, ffmpeg]
     if links := ogg.chain_links(file, head):
         return [partial(_ffmpeg, path, links), sndfile]
+    # libsndfile is quicker on FLAC and short Vorbis, and right if it finds their true length.
+    flac, vorbis = sniff.flac_frames(file, head), ogg.vorbis_frames(file, head)
+    if flac or (vorbis and vorbis <= _SHORT_VORBIS_FRAMES):
+        return [partial(_sndfile, path, flac or vorbis), ffmpeg, sndfile]
     # libsndfile never sees MP3: without an error, it cuts some streams short and invents audio in others.
     return [ffmpeg, sndfile] if head.startswith((b"OggS", b"fLaC")) else [ffmpeg]
 
@@ -148,10 +153,10 @@ def _ffmpeg(source: str | BinaryIO, links: Sequence[tuple[int, int]] = ()) -> De
     return FfmpegDecoder(source, links)
 
 
-def _sndfile(source: str | BinaryIO) -> Decoder:
+def _sndfile(source: str | BinaryIO, true_frames: int | None = None) -> Decoder:
     from audiosearch.audio.sndfile_decoder import SndfileDecoder
 
-    return SndfileDecoder(source)
+    return SndfileDecoder(source, true_frames)
 
 
 @contextmanager

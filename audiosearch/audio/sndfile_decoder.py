@@ -1,4 +1,4 @@
-"""libsndfile: the first choice for uncompressed containers, and the second for the rest."""
+"""libsndfile: the first choice for uncompressed containers, FLAC and short Ogg Vorbis."""
 
 import os
 import sys
@@ -25,16 +25,16 @@ class _ForwardFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class SndfileDecoder:
-    def __init__(self, source: str | BinaryIO) -> None:
+    def __init__(self, source: str | BinaryIO, true_frames: int | None = None) -> None:
         self._source = source
         self._used = False
         self._open()
         self.rate: int = self._file.samplerate
         self.channels: int = self._file.channels
         frames: int = self._file.frames
-        if not frames:
+        if not frames or true_frames not in (None, frames):
             self.close()
-            raise DecoderError("no samples")
+            raise DecoderError("no samples, or not all of them")
         self.duration = frames / self.rate if frames < _UNKNOWN_LENGTH else None
 
     def read(self, first: int, count: int | None) -> Generator[Block]:

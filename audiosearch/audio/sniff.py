@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from typing import BinaryIO
 
 HEAD_BYTES = 512
@@ -37,6 +38,25 @@ def refusal(file: BinaryIO, head: bytes) -> str | None:
     else:
         protected = _MP4_ENCRYPTION.search(_mp4_description(file)) if head[4:8] == b"ftyp" else None
     return "is protected against copying (DRM)" if protected else None
+
+
+def flac_frames(file: BinaryIO, head: bytes) -> int | None:
+    """The length in a FLAC file's header, if the number of its last block bears it out."""
+    block, frames = int.from_bytes(head[10:12]), int.from_bytes(head[21:26]) % 2**36
+    if not head.startswith(b"fLaC") or not 0 < frames < block * sys.maxunicode:
+        return None
+    last = (frames - 1) // block
+    numbers = [after[2:6] for after in read_tail(file).split(b"\xff\xf8")]
+    found = [
+        any(number.startswith(code) for number in numbers)
+        for code in (chr(n).encode(errors="surrogatepass") for n in (last, last + 1))  # FLAC counts in UTF-8
+    ]
+    return frames if found == [True, False] else None
+
+
+def read_tail(file: BinaryIO) -> bytes:
+    length = os.fstat(file.fileno()).st_size
+    return _read(file, max(0, length - _SEARCHED_BYTES), min(length, _SEARCHED_BYTES))
 
 
 def _mp4_description(file: BinaryIO) -> bytes:

@@ -128,12 +128,12 @@ def test_ogg_that_ffmpeg_refuses(tmp_path, monkeypatch):
         raise DecoderError
 
     monkeypatch.setattr(ffmpeg_decoder, "FfmpegDecoder", refuse)
-    path = write(tmp_path / "a.ogg", murmur(3))
-    assert seconds(path) == 3
-    assert locate(read_mono(path, 2, 2.5)[0], murmur(3)) == (2 * RATE, pytest.approx(1, abs=0.01))
+    path = write(tmp_path / "a.ogg", murmur(9))
+    assert seconds(path) == 9
+    assert locate(read_mono(path, 2, 2.5)[0], murmur(9)) == (2 * RATE, pytest.approx(1, abs=0.01))
 
 
-@pytest.mark.parametrize("claimed", [0, 100, 2**36 - 1])
+@pytest.mark.parametrize("claimed", [0, 100, 130_000, 10**6, 2**36 - 1])
 def test_flac_with_a_wrong_or_missing_length(tmp_path, save, claimed):
     data = bytearray(content(write(tmp_path / "a.flac", murmur(3))))
     data[21:26] = ((data[21] & 0xF0) << 32 | claimed).to_bytes(5)

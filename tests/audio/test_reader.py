@@ -57,7 +57,13 @@ def test_public_files_have_their_known_lengths(shared_data):
 @pytest.mark.parametrize(
     ("name", "codec", "tolerance"),
     [
-        *(("a.flac", "flac", 0), ("a.mp3", "libmp3lame", 0), ("a.mp2", "mp2", 0), ("a.ogg", None, 0)),
+        *(
+            ("a.flac", "flac", 0),
+            ("a.oga", "flac", 0),
+            ("a.mp3", "libmp3lame", 0),
+            ("a.mp2", "mp2", 0),
+            ("a.ogg", None, 0),
+        ),
         *(("a.opus", "libopus", 0), ("a.m4a", "aac", 0), ("a.aac", "aac", 0), ("a.m4a", "alac", 0)),
         *(("a.ac3", "ac3", 0), ("a.wv", "wavpack", 0), ("a.wav", "adpcm_ms", 0), ("a.wav", "libmp3lame", 0)),
         # These containers keep time in milliseconds.
@@ -65,7 +71,7 @@ def test_public_files_have_their_known_lengths(shared_data):
     ],
 )
 def test_a_range_is_where_reading_from_the_start_finds_it(tmp_path, name, codec, tolerance):
-    rate = 32_000 if codec == "ac3" else 16_000
+    rate = 32_000 if codec in ("ac3", None) else 16_000
     sound = murmur(18, rate)
     path = tmp_path / name
     encode(path, sound, codec, rate, bit_rate=64_000) if codec else write(path, sound, rate)
@@ -158,7 +164,7 @@ def test_content_decides_and_any_name_is_a_file(tmp_path, monkeypatch, suffix, n
 
 @pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="counts descriptors through /proc")
 def test_files_are_closed_at_once(tmp_path):
-    paths = [write(tmp_path / f"a.{suffix}", murmur(4)) for suffix in ("wav", "aiff", "flac")]
+    paths = [write(tmp_path / f"a.{suffix}", murmur(4)) for suffix in ("wav", "aiff", "flac", "mp3")]
     (tmp_path / "joined.mp3").write_bytes(
         Path(write(tmp_path / "a.mp3", murmur(4))).read_bytes() + b"junk" * 999
     )
