@@ -1,5 +1,6 @@
 """Progress on standard error: a bar in a terminal, and an occasional plain line in a log."""
 
+import shutil
 import threading
 import time
 from typing import TYPE_CHECKING, Any
@@ -56,7 +57,8 @@ class Bar:
 
         tqdm.monitor_interval = 0
         tqdm.set_lock(threading.RLock())  # Its own lock would start the multiprocessing machinery.
-        self._bar = tqdm(leave=False, dynamic_ncols=True, miniters=0, delay=0.2)
+        columns, rows = shutil.get_terminal_size()  # tqdm draws nothing if a terminal reports no size.
+        self._bar = tqdm(leave=False, ncols=columns - 1, nrows=rows, miniters=0, delay=0.2)
         _drawn.append(self._bar)
 
     def show(self, progress: Progress) -> None:

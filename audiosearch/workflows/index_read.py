@@ -22,6 +22,7 @@ _BLOCK_BYTES = 1 << 20
 _UNFINISHED = (".crdownload", ".download", ".part", ".partial", ".tmp")
 _COMPRESSED = re.compile(
     rb"fLaC|OggS|ID3[\2-\4]|wvpk|MAC |#!AMR|\x1aE\xdf\xa3|....ftyp(M4[AB] |mp4[12]|isom|3gp|dash)"
+    rb"|0&\xb2u|MPCK|FRM8|DSD |TTA1|\x0bw"
     rb"|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfd]",  # MPEG audio and AAC frames, but not the mark of UTF-16 text.
     re.DOTALL,
 )

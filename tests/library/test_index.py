@@ -194,3 +194,10 @@ def test_long_files_go_first_and_the_rest_keep_their_order():
         "take.wav",
         *list(sizes)[:-2],
     ]
+
+
+def test_every_format_is_found_without_its_extension(session, audio, shared_data):
+    for path in (shared_data / "formats").iterdir():
+        shutil.copy(path, audio / path.name.replace(".", "_"))
+    report = index(session, [audio], Job())
+    assert (report.files, report.failed) == (79, [])
