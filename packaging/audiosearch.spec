@@ -1,4 +1,5 @@
 # The standalone application, as one folder. Build it with: python3 packaging/run.py build
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -22,10 +23,19 @@ UNUSED_MODULES = [
     *("hypothesis", "mypy", "pytest", "_pytest", "rich", "pygments", "setuptools", "tkinter"),
     *("PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtSql", "PySide6.QtDesigner", "pyqtgraph.opengl"),
 ]
-# These must be the host's own: its sound and graphics drivers are loaded against them.
-HOST_LIBRARIES = ("libasound.so", "libstdc++.so", "libgcc_s.so", "libgbm.so")
-# Qt's GTK theme alone would bring in all of GTK.
-UNUSED_FILES = ("libqgtk3", "libgtk-3", "libgdk", "Qt/translations", "PySide6/translations", "egldeviceintegrations")
+# The host's own must be used: its sound and graphics drivers, and its font settings, are made for them.
+HOST_LIBRARIES = (
+    "libasound.so",
+    "libstdc++.so",
+    "libgcc_s.so",
+    "libgbm.so",
+    "libfontconfig.so",
+    "libfreetype.so",
+)
+# Qt's GTK theme with what only it needs, and Qt's parts for embedded screens and other languages.
+UNUSED_FILES = re.compile(
+    r"lib(qgtk3|gtk-3|gdk|atk|cairo|pango|pixman)|(?i:eglfs|egldevice)|PySide6/(Qt/)?translations"
+)
 
 analysis = Analysis(
     [str(HERE / "launcher.py")],
@@ -34,14 +44,15 @@ analysis = Analysis(
     datas=[(str(ROOT / "resources"), "audiosearch/resources"), *collect_data_files("audiosearch")],
     excludes=UNUSED_MODULES,
     # numba keeps a kernel's cache only if it can find the kernel's source file.
-    module_collection_mode={name: "pyz+py" for name, file in MODULES.items() if b"kernel" in file.read_bytes()},
+    module_collection_mode={
+        name: "pyz+py" for name, file in MODULES.items() if b"kernel" in file.read_bytes()
+    },
 )
 for entries in (analysis.binaries, analysis.datas):
     entries[:] = [
         entry
         for entry in entries
-        if not entry[0].startswith(HOST_LIBRARIES)
-        and not any(part in Path(entry[0]).as_posix() for part in UNUSED_FILES)
+        if not entry[0].startswith(HOST_LIBRARIES) and not UNUSED_FILES.search(Path(entry[0]).as_posix())
     ]
 
 icon_suffix = {"win32": "ico", "darwin": "icns"}.get(sys.platform, "png")

@@ -3,6 +3,7 @@
     python3 packaging/run.py [ARGS]        the application, with ARGS as for `audiosearch`
     python3 packaging/run.py test [ARGS]   the tests, with ARGS as for pytest
     python3 packaging/run.py build         the standalone application, in dist/
+    python3 packaging/run.py smoke         a trial of the Linux build
 
 Only the standard library is used, and set-up prints to standard error only.
 """
@@ -34,6 +35,12 @@ def main(arguments: list[str]) -> None:
         become(
             [str(PYTHON), "-m", "PyInstaller", "--noconfirm", *arguments[1:], "packaging/audiosearch.spec"]
         )
+    elif first == "smoke":
+        system_packages.install(system_packages.missing_for_tests())
+        set_up("requirements.txt")
+        builds = [os.path.abspath(folder) for folder in arguments[1:]]
+        os.chdir(ROOT)
+        become([str(PYTHON), "-m", "tests.standalone.smoke", *builds])
     else:
         if first.startswith("--library") or os.path.isdir(first):  # commands need no screen or sound
             system_packages.install(system_packages.missing_for_window())

@@ -1,0 +1,167 @@
+"""Try the standalone Linux build as a user would: no Python on the path, in a folder that is read-only.
+
+python3 packaging/run.py smoke [FOLDER]    # dist/AudioSearch by default
+"""
+
+import contextlib
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import soxr
+
+from audiosearch.audio.reader import read_mono
+from tests.support.pulse import RATE, running_pulse, wait_until
+from tests.support.sounds import locate, write
+
+PATIENCE = 120
+
+
+class Program:
+    """A read-only copy of the build with its own home, never run as root, who can write anywhere."""
+
+    def __init__(self, build, scratch):
+        self.folder, self.home = scratch / "read only", scratch / "home"
+        shutil.copytree(build, self.folder, symlinks=True)
+        subprocess.run(["chmod", "-R", "a=rX", self.folder], check=True)
+        scratch.chmod(0o755)
+        self.home.mkdir()
+        self.user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None
+        os.chown(self.home, self.user or -1, -1)
+        self.environment = {"HOME": str(self.home), "PATH": str(scratch / "nothing"), "LANG": "C.UTF-8"}
+
+    def start(self, *words, cwd=None, **options):
+        command = [self.folder / "audiosearch", *words]
+        return subprocess.Popen(
+            command, env=self.environment, cwd=cwd or self.home, user=self.user, **options
+        )
+
+    def run(self, title, *words, cwd=None):
+        started = time.perf_counter()
+        process = self.start(*words, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        out, err = process.communicate()
+        assert process.returncode == 0, f"{title} failed: {err}"
+        report(title, started)
+        return [json.loads(line) for line in out.splitlines()] if "--json" in words else out
+
+    def compiled_kernels(self):
+        return {file: file.stat().st_mtime_ns for file in self.home.rglob("*.nb[ci]")}
+
+
+def report(title, started):
+    print(f"{title:34}{time.perf_counter() - started:6.2f} s", flush=True)
+
+
+def try_commands(program):
+    assert "search" in program.run("--help", "--help")
+    [demo] = program.run("demo and index, compiling", "demo", "--json")
+    library = ("--library", demo["library"], "--json")
+    write(Path(demo["folder"], "take.mp3"), *read_mono(demo["take"], 0, 30))
+    write(Path(demo["folder"], "take.flac"), *read_mono(demo["take"], 30, 60))
+    files = program.run("index MP3 and FLAC", "index", demo["folder"], *library)
+    assert {file["status"] for file in files} == {"ok"}
+
+    def use(when, cwd):
+        program.run(f"train, {when}", "train", *library, cwd=cwd)
+        program.run(f"evolve, {when}", "evolve", *library, cwd=cwd)
+        [answer] = program.run(f"search, {when}", "search", demo["query"], *library, cwd=cwd)
+        assert answer["matches"][0]["label"] == "bell"
+
+    use("first", program.home)
+    kernels = program.compiled_kernels()
+    use("again from another folder", "/")
+    assert kernels, "no kernel was cached"
+    assert program.compiled_kernels() == kernels, "kernels were compiled again"
+    assert program.run("classify", "classify", demo["query"], *library)[0]["label"] == "bell"
+    program.run(
+        "export", "search", demo["query"], "--export", "a.csv", "--export-audio", "excerpts", *library
+    )
+    assert (
+        len(list(program.home.glob("excerpts/*.wav")))
+        == len((program.home / "a.csv").read_text().splitlines()) - 1
+    )
+    return demo
+
+
+@contextlib.contextmanager
+def virtual_screen():
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x900x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield ":" + server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def try_window(program, demo, pulse):
+    def tool(*words):
+        return subprocess.run(
+            words,
+            env=os.environ | program.environment | {"PATH": os.environ["PATH"]},
+            capture_output=True,
+            text=True,
+        ).stdout
+
+    def window():
+        assert process.poll() is None, "the window closed"
+        return tool("xdotool", "search", "--onlyvisible", "--name", "AudioSearch").split()
+
+    started = time.perf_counter()
+    process = program.start("--library", demo["library"])
+    try:
+        wait_until(window, PATIENCE)
+        report("window visible", started)
+        tool("xdotool", "windowfocus", "--sync", window()[0], "sleep", "1", "key", "ctrl+r")
+        wait_until(lambda: tool("pactl", "list", "short", "source-outputs"), PATIENCE)
+        pulse.play(demo["query"]).wait()
+        with pulse.listen() as listener:
+            started = time.perf_counter()
+            tool("xdotool", "key", "ctrl+r")
+            wait_until(lambda: abs(listener.samples).max() > 0.05, PATIENCE)
+            report("recording searched, match heard", started)
+            listener.wait(1)
+        assert most_like(listener.samples[:, 0], demo).parent.name == "bell"
+        assert (
+            str(program.folder / "_internal" / "libportaudio")
+            in Path(f"/proc/{process.pid}/maps").read_text()
+        )
+        for tab in "234":  # each view is imported when it is first shown
+            tool("xdotool", "key", f"ctrl+{tab}", "sleep", "2")
+        tool("xdotool", "key", "ctrl+q")
+        assert process.wait(10) == 0
+    finally:
+        process.kill()
+        process.wait()
+
+
+def most_like(heard, demo):
+    def likeness(file):
+        samples, rate = read_mono(file, 0.1, 0.3)
+        return locate(soxr.resample(samples, rate, RATE), heard)[1] if len(samples) > rate // 10 else 0
+
+    return max([Path(demo["query"]), *Path(demo["folder"]).glob("*/*.wav")], key=likeness)
+
+
+def main(build="dist/AudioSearch"):
+    size = sum(file.lstat().st_size for file in Path(build).rglob("*"))
+    print(f"{'size':34}{size / 1e6:6.0f} MB")
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Program(build, Path(scratch))
+        demo = try_commands(program)
+        with running_pulse() as pulse, virtual_screen() as display:
+            Path(pulse.environment["ALSA_CONFIG_PATH"]).parent.chmod(0o755)
+            program.environment |= pulse.environment | {"DISPLAY": display}
+            try_window(program, demo, pulse)
+        logs = "".join(file.read_text() for file in program.home.rglob("*.log"))
+        assert "Traceback" not in logs, logs
+    print("The build works.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
