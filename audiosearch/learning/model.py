@@ -14,7 +14,7 @@ from audiosearch.learning.vectors import softmax, unit_rows
 
 # Classes of near-identical examples would otherwise make every other sound a stranger.
 _LEAST_ODDNESS_SPREAD = (0.12, 0.22)
-_STRANGER = 0.08
+_STRANGER = 0.02
 
 
 class Evidence(NamedTuple):

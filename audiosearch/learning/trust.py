@@ -13,10 +13,9 @@ from audiosearch.learning.vectors import blocks, class_means
 from audiosearch.precision import average_precisions
 
 _SIGNIFICANCE = 0.01
-_LEAST_SKILL = 0.3
-_CLEAR_SKILL = 0.7
 _PRIOR_EXAMPLES = 5
-_LEAST_COHERENCE = 0.58
+# Each is a skill and a coherence.
+_TYPICAL_CLASS, _PASSABLE_CLASS, _CLEAR_CLASS = (0.3, 0.68), (0.3, 0.58), (0.7, 0.9)
 _QUERIES = 1000
 
 
@@ -77,6 +76,7 @@ def trusted_classes(confusion: Confusion, coherences: Floats) -> Bools:
 
     Where most folders are not classes, one that is half recognised is a pack too: only a clear one counts.
     """
-    skill = class_skill(confusion)
-    needed = _LEAST_SKILL if np.median(skill) >= _LEAST_SKILL else _CLEAR_SKILL
-    return (skill >= needed) & (coherences >= _LEAST_COHERENCE) & beats_chance(confusion)
+    marks = np.column_stack([class_skill(confusion), coherences])
+    sorted_by_kind = (np.median(marks, axis=0) >= _TYPICAL_CLASS).all()
+    passed = (marks >= (_PASSABLE_CLASS if sorted_by_kind else _CLEAR_CLASS)).all(axis=1)
+    return np.asarray(passed & beats_chance(confusion))

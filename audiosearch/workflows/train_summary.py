@@ -34,7 +34,7 @@ def verdict(session: Session, classifier: Classifier) -> Verdict:
         advice = (
             "Label a few more sounds of each class."
             if per_class < _TOO_FEW
-            else "With near-identical takes set aside, sound does not predict them, as with packs or dates."
+            else "Their sounds have little in common, as with packs, dates or microphones."
         )
         return Verdict(False, f"Not in use: {cause}", f"{advice} Search goes by similarity alone.")
     if not findings.helps:

@@ -81,6 +81,14 @@ def test_packs_are_not_trusted_though_takes_of_one_source_give_them_away():
     assert not findings.helps
 
 
+def test_microphones_are_not_trusted_though_they_can_be_told_apart():
+    microphones = np.arange(180) // 60
+    rows = sounds_of(np.arange(180) % 6, 0.4) + 0.3 * CENTRES[20 + microphones].astype(np.float32)
+    findings = study(rows, microphones)[2]
+    assert findings.validation.confusion.accuracy > 0.9
+    assert not findings.helps
+
+
 def test_a_folder_of_odds_and_ends_is_not_trusted_beside_real_classes():
     kinds, labels = np.r_[np.arange(90) % 3, np.arange(18) % 3], np.r_[np.arange(90) % 3, [3] * 18]
     assert study(sounds_of(kinds), labels)[2].trusted.tolist() == [True, True, True, False]
