@@ -22,7 +22,12 @@ _CONTAINERS = """
     aac ac3 aiff amr ape asf au avi caf dsf dts dtshd eac3 flac flv iff loas matroska mlp mov mp3 mpc mpc8
     mpeg mpegts mxf nistsphere ogg oma rm shn sox tak truehd tta voc w64 wav wv xwma
 """
-_OPTIONS = {"protocol_whitelist": "file,subfile", "format_whitelist": ",".join(_CONTAINERS.split())}
+_OPTIONS = {
+    "protocol_whitelist": "file,subfile",
+    "format_whitelist": ",".join(_CONTAINERS.split()),
+    # An index that outgrows this loses its early entries, and seeking back then lands hours too soon.
+    "indexmem": str(2**28),
+}
 # PyAV 19 dropped this argument, and no longer raises on tags that are not UTF-8.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 

@@ -26,6 +26,7 @@ DYNAMIC_RANGE = 80.0
 _SAMPLED_SECONDS = 0.1
 _SAMPLING_PATIENCE = 0.4
 """Seconds spent on sampling. Where seeking is slow, the picture is coarser instead of later."""
+_EXCUSED_SEEKS = 3
 _WINDOW_SECONDS = 0.023
 _OUTLINE_RATE = 20
 _OUTLINES_KEPT = 8
@@ -158,13 +159,15 @@ def _sample(
     """Measure a moment in each column, coarse to fine; columns not reached in time copy the nearest."""
     width = (end - start) / columns
     measured: dict[int, Floats] = {}
-    deadline = time.monotonic() + _SAMPLING_PATIENCE
+    spent = []
     for column in sorted(range(columns), key=lambda n: f"{n:020b}"[::-1]):
         job.checkpoint()
-        at = start + column * width
+        at, began = start + column * width, time.monotonic()
         blocks = stream.select(at, at + _SAMPLED_SECONDS).mono_blocks()
         measured[column] = measure(np.concatenate([*blocks, np.zeros(1, np.float32)]))
-        if time.monotonic() > deadline and len(measured) >= 8:
+        spent.append(time.monotonic() - began)
+        # The few longest seeks may have had to index the file, which makes all the others quick.
+        if sum(sorted(spent)[:-_EXCUSED_SEEKS]) > _SAMPLING_PATIENCE:
             break
     reached = np.array(sorted(measured))
     nearest = np.searchsorted((reached[1:] + reached[:-1]) / 2, np.arange(columns))

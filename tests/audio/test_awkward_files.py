@@ -1,5 +1,6 @@
 """Files that one decoder or the other gets wrong, and files that must be refused."""
 
+import contextlib
 import os
 import struct
 from pathlib import Path
@@ -86,6 +87,14 @@ def test_chained_ogg(tmp_path, save, rate, channels):
     path = save(content(first) + content(second), "chain.ogg")
     assert seconds(path) == pytest.approx(30, abs=0.05)
     assert [pitch_at(path, time) for time in (14.5, 15.2, 29)] == [400, 1000, 1000]
+
+
+def test_seeking_back_in_hours_of_mp3_does_not_decode_from_the_start(tmp_path, save):
+    minute = content(encode(tmp_path / "a.mp3", tone(60, rate=8000), "libmp3lame", 8000, options=BARE_MP3))
+    with contextlib.closing(ffmpeg_decoder.FfmpegDecoder(str(save(minute * 300, "long.mp3")))) as decoder:
+        for hours in (4.9, 1):
+            target = round(hours * 3600 * 8000)
+            assert 0 < target - decoder._approach(target)[0] < 2 * 8000
 
 
 def test_big_endian_wav(tmp_path):
