@@ -77,7 +77,7 @@ def encode(inputs: Sequence[int], weights: Sequence[float], operators: Sequence[
 def formula(element: Floats, names: Sequence[str]) -> str:
     """An element as people read it, without the terms that a later operator discards."""
     depth = depth_of(element)
-    terms = [f"{component % 1:.2f}·[{names[int(component)]}]" for component in element[: depth + 1]]
+    terms = [f"{component % 1:.2g}·[{names[int(component)]}]" for component in element[: depth + 1]]
     text = factor = terms[0]
     for term, component in zip(terms[1:], element[depth + 1 :], strict=True):
         operator = Operator(int(component))

@@ -4,7 +4,7 @@ The guided method evolves one rehearsal for each split in step with the final sp
 when to stop and how well unseen samples fare; the final space learns from every sample.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ from audiosearch.evolution.swarm import Landscape, Swarm
 
 _MOST_QUERIES, _MOST_ITEMS = 512, 2048
 _THREADED_SAMPLES = 1000
-"""With fewer, the kernels are so brief that lineages side by side only contend for the GIL."""
+"""With fewer, the kernels are so brief that swarms side by side only contend for the GIL."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,34 +45,6 @@ class Step:
     """What the evolution gives if it ends here."""
 
 
-class _Lineage:
-    """One swarm that adds a run to ``start``."""
-
-    def __init__(
-        self,
-        start: EvolvedSpace,
-        samples: Floats,
-        classes: Ints,
-        method: Method,
-        seed: Sequence[int],
-        pool: Executor,
-    ) -> None:
-        inputs = start.transform(samples)
-        guided = method.preset is Preset.GUIDED
-        self._start, self._scaling = start, (Scaling.standard if guided else Scaling.unit_range)(inputs)
-        examples = by_class(self._scaling(inputs), classes)
-        landscape: Landscape = (
-            AdditiveLandscape(examples, method.depth)
-            if guided
-            else DiscriminationLandscape(examples, method.depth, pool)
-        )
-        self.swarm = Swarm(landscape, method.swarm, np.random.default_rng(seed))
-        self._solutions = self.swarm.iterate()
-
-    def advance(self) -> EvolvedSpace:
-        return self._start.then(Run(self._scaling, next(self._solutions).elements))
-
-
 def held_out_precision(features: Floats, classes: Ints, known: Ints, unseen: Ints) -> float:
     """Rows ``unseen`` rank rows ``known``; both are thinned evenly if they are many."""
     queries = unseen[:: -(-len(unseen) // _MOST_QUERIES)]
@@ -88,6 +60,7 @@ def evolve_steps(
     seed: int,
     threads: int,
     refit: bool = True,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> Iterator[Step]:
     """Evolve features for ``samples`` (samples, inputs). The result does not depend on ``threads``.
 
@@ -96,31 +69,43 @@ def evolve_steps(
     parts = [np.arange(len(samples))] * refit + [known for known, _ in splits]
     starts = [EvolvedSpace()] * len(parts)
     kept: Outcome | None = None
+    patience = method.patience if splits else None
+    # Two pools, since a swarm waits for its particles' evaluations.
+    swarm_pool = ThreadPoolExecutor(threads if len(samples) >= _THREADED_SAMPLES else 1)
+    particle_pool = ThreadPoolExecutor(threads)
+
+    def begin(run: int, part: int) -> tuple[Swarm, Iterator[EvolvedSpace]]:
+        start, rows = starts[part], parts[part]
+        inputs = start.transform(samples[rows])
+        scaling, landscape = _prepare(inputs, classes[rows], method, particle_pool)
+        swarm = Swarm(landscape, method.swarm, np.random.default_rng([seed, run, part]), checkpoint)
+        return swarm, (start.then(Run(scaling, best.elements)) for best in swarm.iterate())
 
     def judge(space: EvolvedSpace, split: tuple[Ints, Ints]) -> float:
         return held_out_precision(space.transform(samples), classes, *split)
 
-    # Two pools, since lineages wait for their particles' evaluations.
-    side_by_side = threads if len(samples) >= _THREADED_SAMPLES else 1
-    with ThreadPoolExecutor(side_by_side) as lineage_pool, ThreadPoolExecutor(threads) as particle_pool:
+    with particle_pool, swarm_pool:
         for run in range(method.runs):
-            lineages = [
-                _Lineage(start, samples[rows], classes[rows], method, (seed, run, number), particle_pool)
-                for number, (start, rows) in enumerate(zip(starts, parts, strict=True))
-            ]
+            swarms, lineages = zip(*(begin(run, part) for part in range(len(parts))), strict=True)
             best_precision, best_iteration = -1.0, 0
             for iteration in range(method.swarm.iterations):
-                spaces = list(lineage_pool.map(_Lineage.advance, lineages))
-                precisions = list(lineage_pool.map(judge, spaces[refit:], splits))
+                spaces: list[EvolvedSpace] = list(swarm_pool.map(next, lineages))
+                precisions = list(swarm_pool.map(judge, spaces[refit:], splits))
                 latest = Outcome(spaces[0], tuple(spaces[refit:]), float(np.mean(precisions or np.nan)))
-                patience = method.patience if splits else None
                 if patience is None or kept is None or latest.precision >= kept.precision:
                     kept = latest
                 if latest.precision > best_precision:
                     best_precision, best_iteration = latest.precision, iteration
-                swarm = lineages[0].swarm
-                yield Step(run, iteration, swarm.best.fitness, swarm.spread, latest, kept)
+                yield Step(run, iteration, swarms[0].best.fitness, swarms[0].spread, latest, kept)
                 if patience is not None and iteration - best_iteration >= patience:
                     break
             assert kept is not None
             starts = [kept.space] * refit + list(kept.rehearsals)
+
+
+def _prepare(inputs: Floats, classes: Ints, method: Method, pool: Executor) -> tuple[Scaling, Landscape]:
+    if method.preset is Preset.GUIDED:
+        scaling = Scaling.standard(inputs)
+        return scaling, AdditiveLandscape(by_class(scaling(inputs), classes), method.depth)
+    scaling = Scaling.unit_range(inputs)
+    return scaling, DiscriminationLandscape(by_class(scaling(inputs), classes), method.depth, pool)

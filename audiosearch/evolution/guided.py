@@ -10,20 +10,22 @@ from audiosearch.evolution.encoding import Operator, component_limits
 from audiosearch.evolution.swarm import Landscape, Scores, Solution
 from audiosearch.evolution.synthesis import synthesize
 
-SHARPNESS = 0.04
-ELEMENT_COST = 0.002
+_SHARPNESS = 0.07
+_ELEMENT_COST = 0.002
 """Added to the loss for each element, so that a dimension has to earn its place."""
-TRIALS = 96
+_TRIALS = 96
 """Variants of an element that one annealing step tries."""
-P_INPUT = 0.5
-P_OP = 0.3
+_NEW_INPUT, _NEW_OPERATOR = 0.5, 0.15
+"""The shares of those that take another input, added or subtracted, or any of the 18 operators."""
 
 
 class AdditiveLandscape(Landscape):
+    """An element has no fitness by itself here, only beside the others of the best solution."""
+
     def __init__(self, examples: ClassRows, depth: int) -> None:
         super().__init__(component_limits(len(examples.rows), depth))
         self._rows, self._depth = examples.rows, depth
-        self._loss = CentroidLoss(examples.offsets, SHARPNESS)
+        self._loss = CentroidLoss(examples.offsets, _SHARPNESS)
         self._elements = np.empty((0, len(self.limits)), np.float32)
         self._features = synthesize(self._elements, self._rows)
 
@@ -38,7 +40,7 @@ class AdditiveLandscape(Landscape):
             self._loss(self._loss.logits(synthesize(position[:dimension], self._rows)))
             for position, dimension in zip(positions, dimensions, strict=True)
         ]
-        return Scores(losses + ELEMENT_COST * dimensions, np.empty((len(positions), 0)))
+        return Scores(losses + _ELEMENT_COST * dimensions, np.empty((len(positions), 0)))
 
     def best_elements(self, positions: Floats, dimensions: Ints, scores: Scores, best: Solution) -> Floats:
         """Place by place, the element that adds most to the best solution; then the most useful first."""
@@ -61,7 +63,7 @@ class AdditiveLandscape(Landscape):
         self, positions: Floats, dimensions: Ints, step: float, random: Generator
     ) -> tuple[Floats, Floats]:
         """Each position with one element replaced by the best of many variants."""
-        moved, fitness = positions.copy(), ELEMENT_COST * dimensions
+        moved, fitness = positions.copy(), _ELEMENT_COST * dimensions
         for number, dimension in enumerate(dimensions):
             elements = moved[number, :dimension]
             place = random.integers(dimension)
@@ -84,15 +86,15 @@ class AdditiveLandscape(Landscape):
 
     def _vary(self, element: Floats, step: float, random: Generator) -> Floats:
         """Variants that differ in one term: in its input, its weight or the operator that takes it in."""
-        variants = np.tile(element, (TRIALS, 1))
-        trials = np.arange(TRIALS)
-        terms = random.integers(self._depth + 1, size=TRIALS)
-        kind, fresh, operator, sign = random.random((4, TRIALS))
+        variants = np.tile(element, (_TRIALS, 1))
+        trials = np.arange(_TRIALS)
+        terms = random.integers(self._depth + 1, size=_TRIALS)
+        kind, fresh, operator, sign = random.random((4, _TRIALS))
         inputs, weights = np.divmod(element[terms], 1)
-        weights = np.clip(weights + step * random.standard_normal(TRIALS), 0, 0.999)
-        variants[trials, terms] = np.where(kind < P_INPUT, fresh * self.limits[0], inputs + weights)
+        weights = np.clip(weights + step * random.standard_normal(_TRIALS), 0, 0.99)
+        variants[trials, terms] = np.where(kind < _NEW_INPUT, fresh * self.limits[0], inputs + weights)
         operators = np.where(sign < 0.5, Operator.SUM, Operator.DIFFERENCE) + 0.5
-        operators = np.where(kind < 1 - P_OP, operators, operator * len(Operator))
-        changed = (terms > 0) & ((kind < P_INPUT) | (kind >= 1 - P_OP))
+        operators = np.where(kind < 1 - _NEW_OPERATOR, operators, operator * len(Operator))
+        changed = (terms > 0) & ((kind < _NEW_INPUT) | (kind >= 1 - _NEW_OPERATOR))
         variants[trials[changed], self._depth + terms[changed]] = operators[changed]
         return self.confine(variants)

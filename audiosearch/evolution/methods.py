@@ -47,15 +47,15 @@ METHODS = {
         Preset.GUIDED,
         SwarmSettings(
             particles=24,
-            iterations=60,
+            iterations=40,
             dimensions=(24, 64),
-            annealing_steps=96,
+            annealing_steps=80,
             temperature=5e-4,
             cooling=0.95,
             step=0.25,
             anneal_every_dimension=False,
         ),
-        patience=15,
+        patience=12,
     ),
     Preset.PUBLISHED: Method(
         Preset.PUBLISHED,

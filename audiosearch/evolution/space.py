@@ -11,20 +11,20 @@ from audiosearch.evolution.encoding import formula
 from audiosearch.evolution.synthesis import as_rows, synthesize
 from audiosearch.precision import average_precisions
 
-_CLIP = 4
+_CLIP = 2
 _BLOCK = 2048
 
 
 class Scaling(NamedTuple):
-    """Subtracts ``centre``, multiplies by ``gain`` and clips at ±4."""
+    """Subtracts ``centre``, multiplies by ``gain`` and clips at ±2."""
 
     centre: Floats
     gain: Floats
 
     @classmethod
     def standard(cls, samples: Floats) -> Self:
-        """To a mean of 0 and a deviation of 1."""
-        return cls._of(samples.mean(axis=0, dtype=np.float64), samples.std(axis=0, dtype=np.float64))
+        """To a mean of 0 and a deviation of 1/2, which leaves tanh room to bend."""
+        return cls._of(samples.mean(axis=0, dtype=np.float64), 2 * samples.std(axis=0, dtype=np.float64))
 
     @classmethod
     def unit_range(cls, samples: Floats) -> Self:
@@ -71,7 +71,7 @@ class EvolvedSpace:
         return samples
 
     def formulas(self, names: Sequence[str]) -> dict[str, str]:
-        """Every run's features by name, over the scaled inputs ``names``. The last `dimension` are the output."""
+        """Every run's features by name, over the scaled inputs ``names``. The output comes last."""
         formulas: dict[str, str] = {}
         for number, run in enumerate(self.runs, 1):
             prefix = "s" if number == len(self.runs) else f"run {number} s"
@@ -104,8 +104,13 @@ def closeness(queries: Floats, items: Floats) -> Floats:
     return np.asarray(2 * queries @ items.T - squares, np.float32)
 
 
-def retrieval_precision(features: Floats, classes: Ints, queries: Ints, items: Ints) -> float:
-    """Mean average precision when rows ``queries`` rank rows ``items``, but themselves, by distance."""
-    itself = queries[:, None] == items
+def retrieval_precision(
+    features: Floats, classes: Ints, queries: Ints, items: Ints, groups: Ints | None = None
+) -> float:
+    """Mean average precision when rows ``queries`` rank rows ``items`` by distance.
+
+    A query finds neither itself nor a row of its own group.
+    """
+    itself = queries[:, None] == items if groups is None else groups[queries, None] == groups[items]
     scores = np.where(itself, -np.inf, closeness(features[queries], features[items]))
     return float(average_precisions(scores, (classes[queries, None] == classes[items]) & ~itself).mean())

@@ -5,7 +5,7 @@ dimension; the rows past d take no part in the fitness.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -90,7 +90,15 @@ class Landscape(ABC):
 class Swarm:
     """Each particle keeps a position, a velocity and a personal best in every dimension (Kiranyaz et al.)."""
 
-    def __init__(self, landscape: Landscape, settings: SwarmSettings, random: Generator) -> None:
+    def __init__(
+        self,
+        landscape: Landscape,
+        settings: SwarmSettings,
+        random: Generator,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
+        """``checkpoint`` is called after every batch of evaluations, and may wait or raise."""
+        self._checkpoint = checkpoint
         self._landscape, self._settings, self._random = landscape, settings, random
         least, largest = settings.dimensions
         self._range = np.arange(least, largest + 1)
@@ -136,6 +144,7 @@ class Swarm:
 
     def _challenge(self, levels: Ints, positions: Floats, fitness: Floats, slack: Floats | int = 0) -> None:
         """Replace the global bests that these positions beat, or trail by less than ``slack``."""
+        self._checkpoint()
         wins = fitness < self._global_fitness[levels] + slack
         self._global_bests[levels[wins]], self._global_fitness[levels[wins]] = positions[wins], fitness[wins]
         top = fitness.argmin()

@@ -1,9 +1,169 @@
-"""How an evolved space reaches the ranking."""
+"""How an evolved space reaches the ranking. Every search comes through here, so scikit-learn stays unloaded."""
 
-from audiosearch.workflows.guide import Guide
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from audiosearch.analysis import RECIPE
+from audiosearch.arrays import Bools, Floats, Ints, unit_rows
+from audiosearch.evolution.space import EvolvedSpace, closeness
+from audiosearch.learning.model import Calibration, Evidence
+from audiosearch.learning.vectors import class_means
+from audiosearch.library.models import Model
+from audiosearch.workflows import classify
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.guide import EMPTY_INDEX, ClassIndex, Guide, belief_guide, still_filed
 from audiosearch.workflows.session import Session
 
+MODEL = "evolved space"
+_SWITCH = "use_evolved_space"
 
-def evolved_guide(session: Session) -> Guide | None:
-    """The evolved space's lift; None if there is none, it is switched off, or it does not help."""
-    return None
+
+class Centroids(NamedTuple):
+    """Where the classes lie in an evolved space, and among its scaled inputs."""
+
+    space: EvolvedSpace
+    evolved: Floats
+    original: Floats
+
+    @classmethod
+    def fit(cls, space: EvolvedSpace, samples: Floats, labels: Ints, class_count: int) -> Self:
+        views = space.transform(samples), space.runs[0].scaling(samples)
+        return cls(space, *(class_means(view, labels, class_count) for view in views))
+
+    def evidence(self, samples: Floats) -> Evidence:
+        """Oddness is judged on the inputs, since tanh squeezes a stranger in among the classes."""
+        inputs = self.space.runs[0].scaling(samples)
+        angles = 1 - (unit_rows(inputs) @ unit_rows(self.original).T).max(axis=1)
+        remoteness = np.log(0.01 - closeness(inputs, self.original).max(axis=1) / inputs.shape[1]) / 2
+        margins = closeness(self.space.transform(samples), self.evolved)
+        return Evidence(margins, np.column_stack([angles, remoteness]))
+
+
+class Gain(NamedTuple):
+    """Mean average precision of search on held-out sounds, without and with the evolved space."""
+
+    before: float
+    after: float
+    clear: bool
+    """Whether the rise is more than chance would give."""
+
+
+@dataclass(eq=False)
+class Ranker:
+    """An evolved space, and what validation found of it."""
+
+    serial: str
+    """Names the evolution that made it."""
+    labels: str
+    """The digest of the labels that it learned."""
+    classes: Sequence[str]
+    columns: Ints
+    """Its inputs among the descriptor's columns."""
+    centroids: Centroids
+    calibration: Calibration
+    trusted: Bools
+    examples: Ints
+    """(2, examples): their sound ids and classes."""
+    gains: dict[str, Gain]
+    """By the `classifier_key` of the ranking that it was tried in."""
+    index: ClassIndex = EMPTY_INDEX
+    _guides: WeakKeyDictionary[Collection, Guide | None] = field(default_factory=WeakKeyDictionary)
+    _indexing: threading.Lock = field(default_factory=threading.Lock)
+
+    def believe(self, descriptors: Floats) -> Floats:
+        return self.calibration.beliefs(self.centroids.evidence(descriptors[:, self.columns]))
+
+    def rise(self, classifier: str) -> float:
+        """What it clearly adds beside that classifier; 0 beside one that it has not been tried with."""
+        gain = self.gains.get(classifier)
+        return gain.after - gain.before if gain is not None and gain.clear else 0.0
+
+    def guide(self, collection: Collection) -> Guide | None:
+        with self._indexing:
+            if collection not in self._guides:
+                guide = None
+                if (trusted := self.trusted & still_filed(collection, self.classes, *self.examples)).any():
+                    guide, self.index = belief_guide(
+                        collection, self.classes, trusted, self.believe, self.index
+                    )
+                self._guides[collection] = guide
+            return self._guides[collection]
+
+    def save(self, session: Session) -> None:
+        arrays = {
+            **self.centroids.space.to_arrays(),
+            **self.index._asdict(),
+            "columns": self.columns,
+            "evolved": self.centroids.evolved,
+            "original": self.centroids.original,
+            "oddness": np.array(self.calibration[1:]),
+            "trusted": self.trusted,
+            "examples": self.examples,
+        }
+        info = {name: getattr(self, name) for name in ("serial", "labels", "classes", "gains")}
+        session.library.save_model(
+            MODEL, arrays, info | {"recipe": RECIPE, "sharpness": self.calibration.sharpness}
+        )
+
+    @classmethod
+    def of(cls, stored: Model) -> Self:
+        arrays, info = stored
+        return cls(
+            info["serial"],
+            info["labels"],
+            info["classes"],
+            arrays["columns"],
+            Centroids(EvolvedSpace.from_arrays(arrays), arrays["evolved"], arrays["original"]),
+            Calibration(info["sharpness"], *arrays["oddness"]),
+            arrays["trusted"],
+            arrays["examples"],
+            {classifier: Gain(*gain) for classifier, gain in info["gains"].items()},
+            ClassIndex(*(arrays[name] for name in ClassIndex._fields)),
+        )
+
+
+_loaded: WeakKeyDictionary[Session, tuple[Model, Ranker]] = WeakKeyDictionary()
+
+
+def stored_ranker(session: Session) -> Ranker | None:
+    """The same object until another evolved space takes its place."""
+    stored = session.model(MODEL)
+    if stored is None or stored.info["recipe"] != RECIPE:
+        return None
+    if session not in _loaded or _loaded[session][0] is not stored:
+        _loaded[session] = stored, Ranker.of(stored)
+    return _loaded[session][1]
+
+
+def classifier_key(session: Session, collection: Collection) -> str:
+    """Names the classifier that takes part in ranking; empty if none does."""
+    stored = session.model(classify.MODEL)
+    if stored is None or classify.class_guide(session, collection) is None:
+        return ""
+    return repr([stored.info["labels"], stored.info["options"]])
+
+
+def evolved_enabled(session: Session) -> bool:
+    return bool(session.library.setting(_SWITCH, True))
+
+
+def enable_evolved(session: Session, enabled: bool) -> None:
+    """Switched off, search goes by the original features and nothing evolves by itself."""
+    session.library.set_setting(_SWITCH, enabled)
+
+
+def evolved_guide(session: Session, collection: Collection | None = None) -> Guide | None:
+    """None unless there is an evolved space, it is switched on, and it beat the ranking that it would join.
+
+    The guide belongs to the corpus of ``collection``, by default the library's present one.
+    """
+    ranker = stored_ranker(session) if evolved_enabled(session) else None
+    if ranker is None:
+        return None
+    collection = collection or session.collection()
+    return ranker.guide(collection) if ranker.rise(classifier_key(session, collection)) else None

@@ -31,7 +31,7 @@ def test_the_papers_worked_example():
     expected = np.tanh(np.minimum(w[0] * f[6] + w[1] * f[2], w[2] * f[0]) * w[3] * f[2])
     assert features_of(element, f.T)[0] == pytest.approx(expected, abs=1e-5)
     names = [f"f{number}" for number in range(1, 9)]
-    assert formula(element, names) == "tanh(min(0.75·[f7] + 0.25·[f3], 0.50·[f1]) × 0.88·[f3])"
+    assert formula(element, names) == "tanh(min(0.75·[f7] + 0.25·[f3], 0.5·[f1]) × 0.88·[f3])"
 
 
 @pytest.mark.parametrize("operator", Operator)
@@ -92,5 +92,5 @@ def test_a_space_of_two_runs_survives_storage_and_names_its_inputs():
     assert np.array_equal(
         EvolvedSpace.from_arrays(space.to_arrays()).transform(samples), space.transform(samples)
     )
-    assert space.formulas("abcd")["s1"] == "tanh(0.50·[run 1 s1] − 0.25·[run 1 s6])"
+    assert space.formulas("abcd")["s1"] == "tanh(0.5·[run 1 s1] − 0.25·[run 1 s6])"
     assert first.runs[0].scaling.gain[3] == 0

@@ -1,0 +1,89 @@
+"""`evolve`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from audiosearch.cli import common
+from audiosearch.evolution.methods import Preset
+from audiosearch.workflows.feature_sets import FeatureSet
+
+
+@click.command("evolve")
+@click.option(
+    "--preset",
+    type=click.Choice([str(preset) for preset in Preset]),
+    default="guided",
+    show_default=True,
+    help="published is the paper's method, with its parameters.",
+)
+@click.option(
+    "--features",
+    type=click.Choice([str(features) for features in FeatureSet]),
+    default="descriptor",
+    show_default=True,
+    help="The inputs. The last three are the paper's sets, for study: search does not compute them.",
+)
+@click.option("--runs", type=click.IntRange(1, 10), default=1, help="Each run builds on the one before.")
+@click.option("--iterations", type=click.IntRange(1, 10_000), help="Of each run, if not the preset's.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same result."
+)
+@click.option("--formulas", is_flag=True, help="Also list the evolved features.")
+@click.option(
+    "--use/--no-use",
+    default=None,
+    help="Evolve nothing, but switch the evolved features on, or go back to the original ones.",
+)
+@common.json_option
+@common.library_option
+def evolve_command(
+    preset: str,
+    features: str,
+    runs: int,
+    iterations: int | None,
+    seed: int,
+    formulas: bool,
+    use: bool | None,
+    as_json: bool,
+    library: Path | None,
+) -> None:
+    """Evolve features that tell the library's labels apart, with or without `train`.
+
+    Later searches use them, but only if they beat the present ranking on held-out sounds.
+    """
+    from audiosearch.workflows.evolve import evolve
+    from audiosearch.workflows.evolve_guide import enable_evolved
+    from audiosearch.workflows.evolve_story import EvolveOptions, Story, verdict
+
+    with common.open_session(library) as session:
+        story = None if use is None else Story.last(session)
+        if use is not None:
+            enable_evolved(session, use)
+        else:
+            with common.progress_job() as job:
+                story = evolve(
+                    session, job, EvolveOptions(Preset(preset), FeatureSet(features), runs, seed, iterations)
+                )
+        in_use, headline, explanation, gain = verdict(session, story)
+    record: dict[str, object] = {"in_use": in_use, "headline": headline, "explanation": explanation}
+    if gain is not None:
+        record |= {"search_precision_before": 100 * gain.before, "search_precision_after": 100 * gain.after}
+    if story is not None:
+        before, after, dimension = (
+            100 * story.original_precision,
+            100 * story.precision,
+            story.space.dimension,
+        )
+        record |= asdict(story.options) | {"iterations": len(story.curves), "dimension": dimension}
+        record |= {"original_precision": before, "evolved_precision": after, "formulas": story.formulas}
+    if as_json:
+        common.print_json(record)
+        return
+    if story is not None:
+        if formulas:
+            common.print_table(("feature", "formula"), story.formulas.items())
+            common.print_line()
+        common.print_line(story.summary)
+    common.print_line(f"{headline}. {explanation}")

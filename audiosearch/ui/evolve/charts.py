@@ -1,0 +1,94 @@
+"""The course of an evolution: fitness, held-out precision, and the swarm's dimensions."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from audiosearch.evolution.methods import Preset
+from audiosearch.ui.theme import Theme
+from audiosearch.ui.widgets.plot import Plot
+from audiosearch.workflows.evolve_story import Story
+
+_SHORTEST_AXIS = 10
+_THICK_UP_TO = 200
+"""Points: a wide, smoothed pen is too slow for longer curves."""
+
+
+class _ByIteration(Plot):
+    def __init__(self, theme: Theme, name: str, y: str, tip: str) -> None:
+        super().__init__(theme, name, x="Iteration", y=y)
+        self.setToolTip(tip)
+        self.plotItem.showGrid(y=True, alpha=0.12)
+        self.plotItem.getAxis("left").setStyle(maxTickLevel=1)
+        self.plotItem.getAxis("bottom").setStyle(maxTickLevel=1)
+        self.curve = pg.PlotCurveItem()
+        self.plotItem.addItem(self.curve)
+
+    def _draw(self, story: Story, column: int, scale: float = 1.0) -> None:
+        """The line breaks between runs."""
+        runs, count = story.curves[:, 0], len(story.curves)
+        pen = pg.mkPen(self.theme.colours.accent, width=2 if count <= _THICK_UP_TO else 1)
+        joined = np.diff(runs, append=-1) == 0
+        self.curve.setData(np.arange(1, count + 1), scale * story.curves[:, column], pen=pen, connect=joined)
+        self.plotItem.setXRange(0, max(count, _SHORTEST_AXIS), padding=0.03)
+
+
+class FitnessChart(_ByIteration):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "Best fitness", "Loss", "How mixed the classes still are. Lower is better.")
+
+    def draw(self, story: Story) -> None:
+        guided = story.options.preset is Preset.GUIDED
+        self.plotItem.setLabel("left", "Loss" if guided else "Discrimination measure")
+        self.set_title("Best fitness" + "".join(f": {value:,.3g}" for value in story.curves[-1:, 1]))
+        self._draw(story, 1)
+        self.plotItem.setYRange(0, story.curves[:, 1].max(initial=0.1), padding=0.04)
+
+
+class PrecisionChart(_ByIteration):
+    def __init__(self, theme: Theme) -> None:
+        tip = "How well sounds that evolution has not seen find their own class. The dot marks what is kept."
+        super().__init__(theme, "Held-out precision", "Mean average precision (%)", tip)
+        self.original = pg.InfiniteLine(angle=0, label="original", labelOpts={"position": 0.86})
+        self._kept = pg.ScatterPlotItem(size=8, pen=None)
+        self.plotItem.addItem(self.original)
+        self.plotItem.addItem(self._kept)
+
+    def draw(self, story: Story) -> None:
+        colours, precisions = self.theme.colours, 100 * story.curves[:, 2]
+        original, kept = 100 * story.original_precision, 100 * story.precision
+        self.set_title(f"Held-out precision: {original:.1f}" + f" → {kept:.1f}" * bool(len(precisions)))
+        self._draw(story, 2, 100)
+        self.original.setValue(original)
+        self.original.setPen(colours.match, width=1.5, style=Qt.PenStyle.DashLine)
+        self.original.label.setColor(colours.match)
+        at = np.flatnonzero(precisions == kept)[-1:]
+        self._kept.setData(at + 1, precisions[at], brush=colours.accent)
+        low, high = precisions.min(initial=original), precisions.max(initial=original)
+        margin = max(3, 0.2 * (high - low))
+        self.plotItem.setYRange(max(low - margin, 0), min(high + margin, 100), padding=0.04)
+
+
+class SpreadChart(Plot):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "Swarm by dimension", x="Number of features", y="Particles")
+        self.setToolTip("Each particle proposes a number of features. The dashed line marks the best so far.")
+        self.plotItem.showGrid(y=True, alpha=0.12)
+        self.plotItem.getAxis("left").setStyle(maxTickLevel=0)
+        self.plotItem.getAxis("bottom").setStyle(maxTickLevel=1)
+        self.bars = pg.BarGraphItem(x=[0], height=[0], width=0.75, pen=pg.mkPen(None))
+        self._best = pg.InfiniteLine()
+        self.plotItem.addItem(self.bars)
+        self.plotItem.addItem(self._best)
+
+    def draw(self, story: Story) -> None:
+        least, largest = story.options.method.swarm.dimensions
+        colours, begun = self.theme.colours, bool(story.space.runs)
+        self.set_title("Swarm by dimension" + (f": best is {story.space.dimension}" if begun else ""))
+        self.bars.setOpts(x=np.arange(least, largest + 1), height=story.spread, brush=colours.accent)
+        self._best.setVisible(begun)
+        self._best.setValue(story.space.dimension if begun else least)
+        self._best.setPen(colours.muted, style=Qt.PenStyle.DashLine)
+        self.plotItem.setRange(
+            xRange=(least - 1, largest + 1), yRange=(0, 1.1 * story.spread.max(initial=4)), padding=0
+        )

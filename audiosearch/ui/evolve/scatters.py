@@ -1,0 +1,109 @@
+"""The classes before and after evolution, side by side."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+from audiosearch.arrays import Floats
+from audiosearch.ui.context import Context
+from audiosearch.ui.text import literal
+from audiosearch.ui.widgets.controls import column, row
+from audiosearch.ui.widgets.plot import Plot
+from audiosearch.workflows.evolve_story import Story
+from audiosearch.workflows.examples import sound_positions
+
+_LONGEST_NAME = 18
+_TIP = (
+    "The two directions in which the largest classes differ most. Solid points were held out; "
+    "evolution learned from the pale ones. Click a point to hear it."
+)
+
+
+class Scatters(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._story: Story | None = None
+        self._styled: tuple[object, ...] = ()
+        self._brushes: list[Any] = []
+        self.before, self.after = pg.ScatterPlotItem(pen=None), pg.ScatterPlotItem(pen=None)
+        self._plots = [
+            self._build_plot(name, points)
+            for name, points in (("Before", self.before), ("After", self.after))
+        ]
+        self.legend = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.legend.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.legend.setAccessibleName("Classes")
+        plots = row(*self._plots, spacing=0)
+        self.setLayout(column(plots, self.legend, stretch=plots, spacing=2))
+
+    def _build_plot(self, name: str, points: Any) -> Plot:
+        plot = Plot(self._context.theme, f"Classes {name.lower()} evolution", title=name)
+        plot.setToolTip(_TIP)
+        plot.plotItem.hideAxis("left")
+        plot.plotItem.hideAxis("bottom")
+        plot.plotItem.setAspectLocked()
+        plot.plotItem.addItem(points)
+        points.sigClicked.connect(self._play)
+        return plot
+
+    def draw(self, story: Story) -> None:
+        self._story, scatter = story, story.scatter
+        look = (scatter.labels.tobytes(), scatter.before.tobytes(), story.classes, self._context.classes)
+        self._plots[0].set_title(f"Before: {len(story.options.features.columns)} original features")
+        self._plots[1].set_title(
+            f"After: {story.space.dimension} evolved features" if story.space.runs else "After"
+        )
+        if (look, self._context.theme.colours) != self._styled:
+            self._styled = look, self._context.theme.colours
+            self._colour(story)
+            self._place(self.before, scatter.before, story)
+        self._place(self.after, scatter.after, story)
+
+    def _colour(self, story: Story) -> None:
+        """A class has its colour of the other views, unless two of those shown would then look the same."""
+        theme, scatter = self._context.theme, story.scatter
+        shown, known = (
+            np.unique(scatter.labels).tolist(),
+            {name: n for n, name in enumerate(self._context.classes)},
+        )
+        inks = {label: theme.class_colour(known.get(story.classes[label], label)) for label in shown}
+        if len({ink.name() for ink in inks.values()}) < len(inks):
+            inks = {label: theme.class_colour(number) for number, label in enumerate(shown)}
+        brushes = {
+            (label, unseen): pg.mkBrush(*ink.getRgb()[:3], 235 if unseen else 80)
+            for label, ink in inks.items()
+            for unseen in (False, True)
+        }
+        self._brushes = [
+            brushes[key] for key in zip(scatter.labels.tolist(), scatter.unseen.tolist(), strict=True)
+        ]
+        entries = [
+            f'<span style="color: {ink.name()}">●</span>&nbsp;{literal(_short(story.classes[label]))}'
+            for label, ink in inks.items()
+        ]
+        note = f'<span style="color: {theme.colours.muted}">{literal(_short("solid: held out"))}</span>'
+        self.legend.setText("&nbsp;&nbsp; ".join([*entries, note]))
+
+    def _place(self, points: Any, places: Floats, story: Story) -> None:
+        points.setData(pos=places, brush=self._brushes, size=np.where(story.scatter.unseen, 7, 5))
+
+    def _play(self, _: object, spots: Any) -> None:
+        collection = self._context.collection
+        if self._story is None or collection is None:
+            return
+        scatter, point = self._story.scatter, spots[0].index()
+        position = sound_positions(collection, scatter.sound_ids[[point]])[0]
+        if position >= 0:
+            path = collection.sound_files(position)[0].path
+            self._context.speaker.play(path, *scatter.times[point].tolist())
+            self._context.notify(path)
+
+
+def _short(name: str) -> str:
+    """On one line, and not too long for a legend."""
+    name = "\N{NO-BREAK SPACE}".join(name.split())
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

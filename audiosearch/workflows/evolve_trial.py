@@ -1,0 +1,92 @@
+"""Whether an evolved space makes search better, tried on sounds that it has not seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.evolution.space import EvolvedSpace
+from audiosearch.learning.measures import Confusion
+from audiosearch.learning.model import Calibration, Evidence, calibrate
+from audiosearch.learning.sampling import balanced_sample
+from audiosearch.learning.trust import coherence, trusted_classes
+from audiosearch.precision import average_precisions
+from audiosearch.progress import Job
+from audiosearch.search.space import SoundSpace
+from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.evolve_guide import Centroids, Gain, classifier_key
+from audiosearch.workflows.examples import Examples
+from audiosearch.workflows.session import Session
+from audiosearch.workflows.train import held_out_lift
+
+_QUERIES = 900
+_LEAST_RISE = 0.003
+_STANDARD_ERRORS = 2
+
+
+class Rehearsal(NamedTuple):
+    """A space that has learned from examples ``known`` at most."""
+
+    space: EvolvedSpace
+    known: Ints
+    unseen: Ints
+
+
+class Findings(NamedTuple):
+    calibration: Calibration
+    trusted: Bools
+    """The classes that are recognised in unseen recordings. Only these are lifted."""
+    gains: dict[str, Gain]
+
+
+def try_in_search(
+    session: Session,
+    collection: Collection,
+    examples: Examples,
+    samples: Floats,
+    vectors: Floats,
+    rehearsals: Sequence[Rehearsal],
+    job: Job,
+) -> Findings:
+    """Each rehearsal's unseen examples search its known ones: by similarity, and beside the classifier in use.
+
+    ``samples`` are the examples as the spaces take them, and ``vectors`` as search sees them.
+    """
+    labels, class_count = examples.labels, len(examples.classes)
+    evidence = [
+        Centroids.fit(space, samples[known], labels[known], class_count).evidence(samples[unseen])
+        for space, known, unseen in rehearsals
+    ]
+    tested = np.concatenate([rehearsal.unseen for rehearsal in rehearsals])
+    pooled = Evidence(*map(np.concatenate, zip(*evidence, strict=True)))
+    calibration = calibrate(pooled, labels[tested])
+    firsts = np.unique(examples.groups[tested], return_index=True)[1]
+    confusion = Confusion.of(labels[tested[firsts]], pooled.margins[firsts].argmax(axis=1), class_count)
+    # Mean average precision alone would not do: it rises when a ranking merely bunches meaningless classes.
+    trusted = trusted_classes(confusion, coherence(vectors, labels, examples.groups, class_count))
+
+    descriptors = collection.corpus.descriptors[examples.rows]
+    classifier = classifier_key(session, collection)
+    precisions: dict[str, list[Floats]] = {}
+    for (_, known, unseen), seen in zip(rehearsals, evidence, strict=True):
+        job.checkpoint()
+        asked = balanced_sample(labels[unseen], _QUERIES // len(rehearsals), groups=examples.groups[unseen])
+        queries, space = unseen[asked], SoundSpace(descriptors[known])
+        rankings = {"": np.array([space.similarity(query) for query in descriptors[queries]])}
+        if (class_lift := held_out_lift(session, collection, examples, known, queries, job)) is not None:
+            rankings[classifier] = rankings[""] + class_lift
+        lift = (calibration.beliefs(seen)[asked] * trusted)[:, labels[known]]
+        relevant = labels[queries, None] == labels[known]
+        for key, scores in rankings.items():
+            pair = average_precisions(scores, relevant), average_precisions(scores + lift, relevant)
+            precisions.setdefault(key, []).append(np.array(pair))
+    return Findings(
+        calibration, trusted, {key: _gain(*np.hstack(pairs)) for key, pairs in precisions.items()}
+    )
+
+
+def _gain(before: Floats, after: Floats) -> Gain:
+    rises = after - before
+    needed = max(_LEAST_RISE, _STANDARD_ERRORS * rises.std() / np.sqrt(len(rises)))
+    return Gain(float(before.mean()), float(after.mean()), bool(rises.mean() > needed))
