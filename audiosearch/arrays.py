@@ -1,4 +1,4 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries, and the few operations that every layer needs."""
 
 from typing import Any, TypeAlias
 
@@ -8,3 +8,17 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def unit_rows(vectors: Floats | Ints) -> Floats:
+    """Contiguous float32 rows of length 1; rows of zeros stay so."""
+    rows = np.array(vectors, np.float32, order="C")
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), np.float32(1e-12))[:, None]
+    return rows
+
+
+def best_first(scores: Floats, count: int) -> Ints:
+    """The positions of the ``count`` highest scores. Ties go to the earlier position."""
+    least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= least)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

@@ -1,5 +1,6 @@
 """What a search is asked, and what it answers."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +13,15 @@ class Mode(StrEnum):
     SOUND = "sound"
     PHRASE = "phrase"
     RECORDING = "recording"
+
+
+class View(StrEnum):
+    """The way of comparing sounds that placed a match."""
+
+    SOUND = "sound"
+    PHRASE = "phrase"
+    RECORDING = "recording"
+    EVENT = "event"
 
 
 class Kind(StrEnum):
@@ -42,8 +52,9 @@ class Match:
     duration: float
     """Of the whole file."""
     sound_id: int
-    view: str
-    """Which view of the sound placed the match, and so draws its alignment."""
+    view: View
+    query_range: tuple[float, float] = (0.0, math.inf)
+    """The part of the query that matched, in seconds from its start."""
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,11 @@ def _weigh_bins(power: Floats, weights: Floats, reach: Ints) -> Floats:
     return bands
 
 
+def relative_decibels(mel: Ints) -> Floats:
+    """Stored mel levels as decibels below the highest of them."""
+    return (mel.astype(np.float32) - mel.max()) * np.float32(DECIBELS_PER_LEVEL)
+
+
 def cosine_basis(bands: int, orders: range) -> Floats:
     """(bands, len(orders)) columns of the orthonormal DCT-II."""
     order = np.array(orders)

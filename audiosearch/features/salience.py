@@ -7,13 +7,17 @@ from audiosearch.arrays import Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, TOP_LEVEL
 from audiosearch.kernels import kernel
 
-_BACKGROUND_SHARE = 0.4
 _DEPTH = int(55 / DECIBELS_PER_LEVEL)
+_WIDEST_SPREAD = int(4 / DECIBELS_PER_LEVEL)
 
 
 @kernel
 def background(mel: Ints) -> Ints:
-    """Each band's usual level, as int16. Digital silence counts as a floor 55 dB below the peak."""
+    """The level, as int16, that each band's background seldom passes.
+
+    Its spread is read from the quietest frames, which events do not touch. Digital silence counts as a floor
+    55 dB below the peak.
+    """
     counts, peak = np.zeros((MEL_BANDS, TOP_LEVEL + 1), np.int32), 0
     for t in range(len(mel)):
         for b in range(MEL_BANDS):
@@ -21,9 +25,10 @@ def background(mel: Ints) -> Ints:
             peak = max(peak, mel[t, b])
     levels = np.empty(MEL_BANDS, np.int16)
     for b in range(MEL_BANDS):
-        level, below = 0, counts[b, 0]
-        while below < _BACKGROUND_SHARE * len(mel):
-            level += 1
-            below += counts[b, level]
-        levels[b] = max(level, peak - _DEPTH)
+        quiet, usual, below = 0, 0, counts[b, 0]
+        while below < 0.4 * len(mel):
+            usual += 1
+            quiet += below < 0.1 * len(mel)
+            below += counts[b, usual]
+        levels[b] = max(usual + min(3 * (usual - quiet) // 4, _WIDEST_SPREAD), peak - _DEPTH)
     return levels

@@ -16,7 +16,7 @@ TILE = 15 * FRAME_RATE
 _HYPERPLANES = np.linalg.qr(np.random.RandomState(0).standard_normal((64, phrase.SIZE)))[0].T.astype(
     np.float32
 )
-_SALIENT = int(7 / DECIBELS_PER_LEVEL)
+_SALIENT = int(5 / DECIBELS_PER_LEVEL)
 
 
 def pack(bits: Bools) -> Ints:

@@ -1,12 +1,14 @@
 """Dynamic time warping with cosine distance.
 
-Sequences are float32 (frames, dimensions) with rows of length 1 or 0; `unit_rows` makes them so.
+Sequences are float32 (frames, dimensions) with rows of length 1 or 0; `arrays.unit_rows` makes them so.
 
-Whole clips align with the classic steps (1,1), (0,1), (1,0), since their lengths can differ freely. A query
-aligns inside a longer sequence with the steps (1,1), (1,2), (2,1), the last at twice the cost: every path then
-pays for each query frame once, and no cell depends on its own row, so rows vectorise. Costs and paths equal
-those of ``librosa.sequence.dtw`` for the same steps.
+Whole clips align with the classic steps (1,1), (0,1), (1,0), the first at twice the cost, since their lengths
+can differ freely. A query aligns inside a longer sequence with the steps (1,1), (1,2), (2,1), the last at twice
+the cost; no cell then depends on its own row, so rows vectorise. Either way no path gains by being short.
+Costs and paths equal those of ``librosa.sequence.dtw`` for the same steps and ``weights_mul``.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,24 +20,23 @@ _TILE_CELLS = 100_000
 _FAR = np.float32(1e30)
 
 
-def unit_rows(vectors: Floats) -> Floats:
-    vectors = np.asarray(vectors, np.float32)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return np.ascontiguousarray(vectors / np.maximum(lengths, np.float32(1e-12))[:, None])
-
-
 def cosine_costs(query: Floats, target: Floats) -> Floats:
     """(len(query), len(target)) distances from 0 to 2."""
     return np.asarray(np.maximum(1 - query @ target.T, 0))
 
 
-def whole_costs(query: Floats, targets: Floats, offsets: Ints) -> Floats:
-    """The cost of aligning ``query`` end to end with each ``targets[offsets[k]:offsets[k + 1]]``."""
+def whole_costs(
+    query: Floats, targets: Floats, offsets: Ints, *, query_weights: Floats, target_weights: Floats
+) -> Floats:
+    """The cost of aligning ``query`` end to end with each ``targets[offsets[k]:offsets[k + 1]]``.
+
+    A step pays its cell's distance times the weight of each frame that it enters.
+    """
     costs = np.empty(len(offsets) - 1, np.float32)
-    tile_starts = np.unique(offsets[:-1] * len(query) // (4 * _TILE_CELLS), return_index=True)[1]
-    for first, end in zip(tile_starts, [*tile_starts[1:], len(costs)], strict=False):
-        similarity = targets[offsets[first] : offsets[end]] @ query.T
-        _align_whole(similarity, offsets[first : end + 1] - offsets[first], costs[first:end])
+    tile_starts = np.unique(offsets[:-1] * len(query) // _TILE_CELLS, return_index=True)[1]
+    for first, end in pairwise([*tile_starts, len(costs)]):
+        rows, bounds = slice(offsets[first], offsets[end]), offsets[first : end + 1] - offsets[first]
+        _align_whole(targets[rows] @ query.T, bounds, query_weights, target_weights[rows], costs[first:end])
     return costs
 
 
@@ -53,38 +54,45 @@ def subsequence_costs(query: Floats, target: Floats, *, breaks: Ints | None = No
     edge_costs, edge_starts = np.full((len(query), 2), _FAR), np.zeros((len(query), 2), np.int32)
     for first in range(0, len(target), width):
         similarity = query @ target[first : first + width].T
-        _scan_tile(similarity, first, barriers[first:], edge_costs, edge_starts, costs[first:], starts[first:])
+        _scan_tile(
+            similarity, first, barriers[first:], edge_costs, edge_starts, costs[first:], starts[first:]
+        )
     return costs, starts
 
 
 def whole_path(costs: Floats) -> Ints:
     """The (row, column) cells of the cheapest path from corner to corner of a cost matrix."""
-    return _trace(np.ascontiguousarray(costs, np.float32), np.array([[1, 1], [0, 1], [1, 0]]), False)
+    return _trace(np.ascontiguousarray(costs, np.float32), np.array([[1, 1, 2], [0, 1, 1], [1, 0, 1]]), False)
 
 
 def subsequence_path(costs: Floats) -> Ints:
     """The cells of the cheapest path from the first row to the last. It needs half as many columns as rows."""
     if 2 * costs.shape[1] - 1 < costs.shape[0]:
         raise ValueError("the target is too short for the query")
-    return _trace(np.ascontiguousarray(costs, np.float32), np.array([[1, 1], [1, 2], [2, 1]]), True)
+    return _trace(np.ascontiguousarray(costs, np.float32), np.array([[1, 1, 1], [1, 2, 1], [2, 1, 2]]), True)
 
 
 @kernel
-def _align_whole(similarity: Floats, offsets: Ints, costs: Floats) -> None:
+def _align_whole(
+    similarity: Floats, offsets: Ints, query_weights: Floats, target_weights: Floats, costs: Floats
+) -> None:
     size = similarity.shape[1]
-    row, entry = np.empty(size + 1, np.float32), np.empty(size, np.float32)
+    row, entry, along = np.empty(size + 1, np.float32), np.empty(size, np.float32), np.empty(size, np.float32)
     for k in range(len(costs)):
         row[:] = _FAR
-        row[0] = 0
+        # The first cell is paid for once.
+        row[0] = -target_weights[offsets[k]] * max(1 - similarity[offsets[k], 0], 0)
         for j in range(offsets[k], offsets[k + 1]):
-            line = similarity[j]
+            line, weight = similarity[j], target_weights[j]
             for i in range(size):
-                entry[i] = min(row[i], row[i + 1])
+                cost = max(np.float32(1) - line[i], np.float32(0))
+                along[i] = query_weights[i] * cost
+                entry[i] = min(row[i] + along[i], row[i + 1]) + weight * cost
             total = row[0] = _FAR
             for i in range(size):
-                total = min(total, entry[i]) + max(np.float32(1) - line[i], np.float32(0))
+                total = min(total + along[i], entry[i])
                 row[i + 1] = total
-        costs[k] = row[size]
+        costs[k] = max(row[size], 0)
 
 
 @kernel
@@ -127,6 +135,7 @@ def _scan_tile(
 
 @kernel
 def _trace(costs: Floats, steps: Ints, open_ends: bool) -> Ints:
+    """Each step is its rows, its columns and its weight."""
     rows, columns = costs.shape
     totals, taken = np.empty((rows, columns)), np.zeros((rows, columns), np.int8)
     for i in range(rows):
@@ -135,7 +144,7 @@ def _trace(costs: Floats, steps: Ints, open_ends: bool) -> Ints:
             for s in range(len(steps)):
                 down, across = steps[s, 0], steps[s, 1]
                 if i >= down and j >= across:
-                    total = totals[i - down, j - across] + max(down, 1) * costs[i, j]
+                    total = totals[i - down, j - across] + steps[s, 2] * costs[i, j]
                     if total < best:
                         best, taken[i, j] = total, s
             totals[i, j] = best

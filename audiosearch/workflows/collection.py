@@ -82,9 +82,13 @@ class Collection:
     file_sounds: Ints
     """Each file's position in the corpus, or -1."""
 
-    def file(self, path: str) -> FileRecord | None:
+    def place(self, path: str) -> int | None:
+        """The position of a file in `files`."""
         index = bisect_left(self.files, path, key=_path_of)
-        return self.files[index] if index < len(self.files) and self.files[index].path == path else None
+        return index if index < len(self.files) and self.files[index].path == path else None
+
+    def file(self, path: str) -> FileRecord | None:
+        return None if (index := self.place(path)) is None else self.files[index]
 
     def sound_files(self, position: int) -> list[FileRecord]:
         """The identical files, one at least, that hold the corpus's sound at ``position``."""

@@ -59,7 +59,9 @@ def _drum(name):
 
 def drums(debian):
     """One-shots by kit, labelled by the instrument names that the kits' makers gave; two layers of each."""
-    clips = [Clip(path, _drum(path.stem), "lmms") for path in sorted(_folder(debian, "samples/drums").iterdir())]
+    clips = [
+        Clip(path, _drum(path.stem), "lmms") for path in sorted(_folder(debian, "samples/drums").iterdir())
+    ]
     for manifest in sorted(Path(debian).rglob("drumkits/*/drumkit.xml")):
         for instrument in ElementTree.parse(manifest).iterfind(".//{*}instrument"):
             layers = [name.text for name in instrument.iterfind(".//{*}filename") if name.text]
@@ -94,7 +96,8 @@ def stage(clips, folder, *, labelled):
         name = hashlib.sha1(bytes(clip.path)).hexdigest()[:16] + clip.path.suffix
         target = Path(folder, clip.label if labelled else "", name).absolute()
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(clip.path, target)
+        if not target.exists():
+            shutil.copyfile(clip.path, target)
         staged[str(target)] = clip
     return staged
 

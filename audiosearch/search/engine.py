@@ -1,0 +1,191 @@
+"""Asks each view that suits a query for its hits, and puts them on one scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, Corpus, FrameReader
+from audiosearch.arrays import Bools, Floats, Ints, best_first
+from audiosearch.features import columns, phrase
+from audiosearch.features.segments import WHOLE
+from audiosearch.matches import Emphasis, Mode, View
+from audiosearch.progress import Job
+from audiosearch.search import reference
+from audiosearch.search.events import LONGEST_EVENT, event_levels, find_events
+from audiosearch.search.hits import BEST_SIMILAR, SAME, SIMILAR, Hit, calibrated
+from audiosearch.search.likeness import find_copies
+from audiosearch.search.phrases import find_phrases
+from audiosearch.search.probe import Probe
+from audiosearch.search.recordings import find_recordings
+from audiosearch.search.space import SoundSpace, column_weights
+from audiosearch.search.tiles import Tiles
+
+_MUCH_LONGER = 3
+_SIMILAR_SOUND = 0.45
+_SIMILAR_EVENT, _SIMILAR_SPOKEN_EVENT = 0.55, 0.8
+_NEIGHBOURS = 30
+_LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 200
+_RECORDING_FRAMES = 20_000
+_PHRASE_FRAMES, _EVENT_CELLS = 120_000, 5_000_000
+"""How much each view aligns exactly. A library within these is searched exhaustively."""
+_FAMILIAR, _FOREIGN = 0.85, 1.25
+"""The distance to the nearest sound, in usual spreads, between which "nearest" stops meaning "near"."""
+_FILLER = 0.05
+
+
+class Example(NamedTuple):
+    """Another instance of what is wanted, or of what is not."""
+
+    descriptor: Floats
+    mel: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    probe: Probe
+    allowed: Bools
+    """Which sounds may match."""
+    mode: Mode = Mode.AUTO
+    top: int = 50
+    emphasis: Emphasis = Emphasis()
+    right: Sequence[Example] = ()
+    wrong: Sequence[Example] = ()
+    effort: float = 1.0
+    """Scales the shortlists; infinity aligns everything."""
+
+
+class Evidence(NamedTuple):
+    segment_scores: Floats
+    """The sound view's score for every segment."""
+    hits: list[Hit]
+    """What the views that align frames found."""
+    several: Bools
+    """The sounds that are long enough to match more than once."""
+    phrase_weight: float
+
+
+class Engine:
+    """Searches one corpus. Building it reads every descriptor once."""
+
+    def __init__(self, corpus: Corpus, read: FrameReader) -> None:
+        self.corpus = corpus
+        self.space = SoundSpace(corpus.descriptors)
+        self.tiles = Tiles(corpus, read)
+        self._bandwidth = float(np.quantile(corpus.bandwidths, 0.8)) if len(corpus) else np.inf
+        self._segment_keys = self._keys(corpus.segment_sounds, corpus.spans.mean(axis=1))
+
+    def known_columns(self, probe: Probe) -> Bools:
+        return probe.known_columns(self._bandwidth)
+
+    def segments_of(self, hits: Sequence[Hit]) -> Ints:
+        """The segment whose middle is nearest to each hit's."""
+        sounds = np.array([hit.sound for hit in hits], np.intp)
+        keys = self._keys(sounds, np.array([(hit.start + hit.end) / 2 for hit in hits]))
+        offsets = self.corpus.segment_offsets
+        after = np.minimum(np.searchsorted(self._segment_keys, keys), offsets[sounds + 1] - 1)
+        before = np.maximum(after - 1, offsets[sounds])
+        return np.where(keys - self._segment_keys[before] < self._segment_keys[after] - keys, before, after)
+
+    def gather(self, request: Request, job: Job) -> Evidence:
+        probe, mode, corpus = request.probe, request.mode, self.corpus
+        several = corpus.durations > max(WHOLE / FRAME_RATE + 0.5, _MUCH_LONGER * probe.analysis.duration)
+        scores, nearest = self._sound_scores(request)
+        allowed = request.allowed[self.tiles.sounds]
+        hits = find_copies(probe, self.tiles, np.unique(corpus.segment_sounds[nearest[:_LIKELY_COPIES]]))
+        job.checkpoint()
+        if mode in (Mode.AUTO, Mode.RECORDING):
+            wanted = 400 * request.top if mode is Mode.RECORDING else 0
+            budget = max(_RECORDING_FRAMES, wanted) * request.effort
+            likely = self.tiles.of_segments(nearest[:_LIKELY_RECORDINGS])
+            found = find_recordings(probe, self.tiles, allowed, likely, budget=budget)
+            hits += [hit for hit in found if mode is Mode.RECORDING or hit.score >= SAME]
+            job.checkpoint()
+        weight = self._phrase_weight(request, nearest[:_NEIGHBOURS])
+        if weight:
+            hits += self._phrase_hits(request, allowed, nearest, scores, weight)
+            job.checkpoint()
+        if mode is Mode.AUTO or probe.box:
+            hits += self._event_hits(
+                request, allowed & (several[self.tiles.sounds] | bool(probe.box)), weight
+            )
+        share = _FILLER if mode is Mode.RECORDING else max(1 - weight, _FILLER)
+        return Evidence(scores * np.float32(share), hits, several, weight)
+
+    @staticmethod
+    def _keys(sounds: Ints, frames: Floats) -> Floats:
+        return sounds * 2.0**26 + frames
+
+    def _sound_scores(self, request: Request) -> tuple[Floats, Ints]:
+        """Every segment's score, and the best allowed segments."""
+        descriptor = request.probe.descriptor
+        weights = column_weights(descriptor) * self.known_columns(request.probe)
+        emphasis = np.select([name == columns.ASPECTS for name in Emphasis._fields], request.emphasis)
+        if (weights * emphasis).any():
+            weights = (weights * emphasis**1.5).astype(np.float32)
+        similarity = self.space.similarity(
+            descriptor,
+            weights,
+            right=[example.descriptor for example in request.right],
+            wrong=[example.descriptor for example in request.wrong],
+        )
+        allowed = np.flatnonzero(request.allowed[self.corpus.segment_sounds])
+        nearest = allowed[best_first(similarity[allowed], _LIKELY_PHRASES)]
+        # Cosines are relative to the library, in which something is always nearest.
+        liked = np.array([descriptor, *(example.descriptor for example in request.right)])
+        distance = reference.distances(liked, self.corpus.descriptors[nearest[:_NEIGHBOURS]], weights).min()
+        best = float(calibrated(similarity[nearest[:1]], similar_from=_SIMILAR_SOUND)[0])
+        ceiling = np.interp(
+            distance, [_FAMILIAR, (_FAMILIAR + _FOREIGN) / 2, _FOREIGN], [BEST_SIMILAR, SIMILAR, 0.25]
+        )
+        scores = calibrated(similarity, similar_from=_SIMILAR_SOUND) * min(ceiling / max(best, 1e-6), 1)
+        return scores.astype(np.float32), nearest
+
+    def _phrase_weight(self, request: Request, neighbours: Ints) -> float:
+        """Alignment tells words apart and statistics tell voices apart, so speech is ranked by alignment."""
+        probe = request.probe
+        if request.mode is not Mode.AUTO:
+            return float(request.mode is Mode.PHRASE)
+        if probe.length > WHOLE or probe.box:
+            return 0.0
+        # One short word is easily misjudged; the sounds that it resembles are a second opinion.
+        own = reference.speech_odds(probe.descriptor[None])[0]
+        odds = 0.4 * own + 0.6 * reference.speech_odds(self.corpus.descriptors[neighbours]).mean()
+        return float(np.interp(odds, [-1, -0.5, 0.5], [0, 0.6, 0.95])) if odds > -1 else 0.0
+
+    def _phrase_hits(
+        self, request: Request, allowed: Bools, nearest: Ints, sound_scores: Floats, weight: float
+    ) -> list[Hit]:
+        probe = request.probe
+        long = probe.length > WHOLE
+        mel = probe.passages[0][0].frames.mel if long else probe.mel
+        examples = [mel, *(example.mel[:WHOLE] for example in request.right[:4])]
+        budget = max(_PHRASE_FRAMES, 200 * request.top) * request.effort
+        likely = self.tiles.of_segments(nearest)
+        hits = find_phrases(examples, probe.box or phrase.BAND, self.tiles, allowed, likely, budget=budget)
+        likeness = sound_scores[self.segments_of(hits)].tolist()
+        return [
+            hit._replace(score=weight * hit.score + (1 - weight) * score)
+            for hit, score in zip(hits, likeness, strict=True)
+        ]
+
+    def _event_hits(self, request: Request, allowed: Bools, phrase_weight: float) -> list[Hit]:
+        probe = request.probe
+        if probe.length > WHOLE or not allowed.any():
+            return []
+        levels, frames = event_levels(probe.mel, probe.band)
+        if frames.stop - frames.start > LONGEST_EVENT and not probe.box:
+            return []
+        others = [event_levels(example.mel[:WHOLE], probe.band) for example in request.right[:4]]
+        events = [levels[frames], *(e[f] for e, f in others if f.stop - f.start <= LONGEST_EVENT)]
+        hits = find_events(
+            events,
+            self.tiles,
+            allowed,
+            budget=_EVENT_CELLS / max(len(events[0]), 25) * request.effort,
+            similar_from=_SIMILAR_SPOKEN_EVENT if phrase_weight > 0.5 else _SIMILAR_EVENT,
+            boxed=bool(probe.box),
+        )
+        first, end = probe.span[0] + frames.start, probe.span[0] + frames.stop
+        return [Hit(*hit[:4], View.EVENT, first, end) for hit in hits if hit.score >= 0.6 * SIMILAR]

@@ -1,0 +1,136 @@
+"""Every occurrence of a short sound in a long, noisy take, at any pitch.
+
+Noise hides all of a sound but its peaks. So the query is sunk into each window's own background, and what
+would stand out of it is correlated with what does.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, MEL_BANDS
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL, relative_decibels
+from audiosearch.features.salience import background
+from audiosearch.features.sketches import EVENT, strongest_of_stride
+from audiosearch.kernels import kernel
+from audiosearch.matches import View
+from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
+from audiosearch.search.passages import locate
+from audiosearch.search.tiles import Pattern, Tiles
+
+LONGEST_EVENT = int(2.5 * FRAME_RATE)
+_EDGE = 2
+"""Quiet frames on each side of a template, so that a longer sound fits less well."""
+_ABSENT = np.float32(-120)
+_CONTRAST, _DEPTH = 9, 30
+_HEIGHTS = (np.float32(12), np.float32(28))
+"""Decibels by which a faint and a clear occurrence stand out."""
+_OTHER_BANDS = np.float32(0.3)
+_NOISE = np.float32(0.3)
+_OVERHEAD = 100
+
+
+def event_levels(mel: Ints, band: tuple[float, float]) -> tuple[Floats, slice]:
+    """The event in a clip as decibels, without the clip's own background, and the frames that it takes."""
+    levels = np.full(mel.shape, _ABSENT)
+    bands = MEL.bands_within(*band)
+    heard = relative_decibels(mel[:, bands])
+    # A background is smooth over frequency, which a held tone is not.
+    quiet = np.pad(np.quantile(heard, 0.2, axis=0), 3, "edge")
+    usual = np.median(np.lib.stride_tricks.sliding_window_view(quiet, 7), axis=1)
+    above = heard - usual
+    if above.max() > 2 * _CONTRAST or np.sort(above, axis=None)[-min(8, above.size)] > _CONTRAST:
+        neighbours = np.pad(above, 1, "edge")
+        around = (neighbours[:-2, 1:-1] + neighbours[2:, 1:-1] + above) / 3
+        heard = np.where(around > min(_CONTRAST, around.max() * 0.6), heard, _ABSENT)
+    levels[:, bands] = heard - heard.max()
+    audible = np.flatnonzero(levels.max(axis=1) > -_DEPTH)
+    return levels, slice(audible[0], audible[-1] + 1)
+
+
+def find_events(
+    events: Sequence[Floats], tiles: Tiles, allowed: Bools, *, budget: float, similar_from: float, boxed: bool
+) -> list[Hit]:
+    """Hits for each of the `event_levels`, where the first points. If ``boxed``, other bands are ignored."""
+    templates = [np.pad(event, ((_EDGE, _EDGE), (0, 0)), constant_values=_ABSENT) for event in events]
+    coarse = strongest_of_stride(templates[0])
+    strong = coarse > -10
+    pattern = Pattern.of(strong, strong | ((coarse < -30) & (coarse.max(axis=0) > -20)))
+    margin = max(map(len, templates))
+    windows = tiles.windows(np.sort(tiles.shortlist(EVENT, pattern, allowed, budget, _OVERHEAD)), margin)
+    if not windows:
+        return []
+    backgrounds = [background(window.frames.mel) for window in windows]
+    offsets = offsets_of(window.frames.mel for window in windows)
+    hits = []
+    for template in templates:
+        length = len(template) - 2 * _EDGE
+        others = np.float32(0) if boxed else _OTHER_BANDS
+        correlations = np.concatenate(
+            [
+                _correlate(w.frames.mel, usual, template, others)
+                for w, usual in zip(windows, backgrounds, strict=True)
+            ]
+        )
+        starts = np.arange(offsets[-1]) - (length - 1)
+        found = locate(correlations, starts, offsets, windows, reach=max(length // 2, 3))
+        scores = calibrated(found.similarities, similar_from=similar_from)
+        hits += hits_from(View.EVENT, found.sounds, found.starts, found.ends, scores)
+    return hits
+
+
+@kernel
+def _correlate(mel: Ints, usual: Ints, template: Floats, other_bands: float) -> Floats:
+    """Pearson's correlation with the template, for each frame at which the event could end; else -1."""
+    count, rows = len(mel), len(template)
+    size = rows * MEL_BANDS
+    tops = np.full(MEL_BANDS, _ABSENT - 999, np.float32)
+    for t in range(rows):
+        for b in range(MEL_BANDS):
+            tops[b] = max(tops[b], template[t, b] - usual[b] * np.float32(DECIBELS_PER_LEVEL))
+    top = tops[0]
+    for b in range(MEL_BANDS):
+        top = max(top, tops[b])
+    correlations = np.full(count, -1, np.float32)
+    expected, gains = np.empty(size, np.float32), np.empty(MEL_BANDS, np.float32)
+    seen = np.zeros((count + 2 * _EDGE) * MEL_BANDS, np.float32)
+    sums = np.zeros((count + 2 * _EDGE + 1, 2))
+    for height in _HEIGHTS:
+        # Every band's column is weighed, and the mean is taken out under the same weights.
+        mass, total, energy = 0.0, 0.0, 0.0
+        for b in range(MEL_BANDS):
+            near = max(tops[max(b - 1, 0)], tops[b], tops[min(b + 1, MEL_BANDS - 1)])
+            gains[b] = 1 if near > top - height else other_bands
+            mass += rows * gains[b]
+        for t in range(rows):
+            for b in range(MEL_BANDS):
+                level = max(template[t, b] - usual[b] * DECIBELS_PER_LEVEL - top + height, 0.0)
+                expected[t * MEL_BANDS + b] = level
+                total += gains[b] * level
+                energy += gains[b] * level * level
+        for k in range(size):
+            expected[k] = (expected[k] - total / mass) * gains[k % MEL_BANDS]
+        spread = energy - total * total / mass
+        for t in range(count + 2 * _EDGE):
+            linear, square = np.float32(0), np.float32(0)
+            if _EDGE <= t < count + _EDGE:
+                frame, row = mel[t - _EDGE], seen[t * MEL_BANDS :]
+                for b in range(MEL_BANDS):
+                    rise = max(
+                        np.float32(frame[b] - usual[b]) * np.float32(DECIBELS_PER_LEVEL), np.float32(0)
+                    )
+                    row[b] = rise
+                    linear += gains[b] * rise
+                    square += gains[b] * rise * rise
+            sums[t + 1, 0], sums[t + 1, 1] = sums[t, 0] + linear, sums[t, 1] + square
+        for t in range(count + 2 * _EDGE - rows + 1):
+            patch, product = seen[t * MEL_BANDS :], np.float32(0)
+            for k in range(size):
+                product += patch[k] * expected[k]
+            variance = sums[t + rows, 1] - sums[t, 1] - (sums[t + rows, 0] - sums[t, 0]) ** 2 / mass
+            last = t + rows - 2 * _EDGE - 1
+            correlations[last] = max(
+                correlations[last], product / np.sqrt(spread * (variance + _NOISE * mass))
+            )
+    return correlations

@@ -1,0 +1,78 @@
+"""Whether two whole sounds are one recording in another format or at another level.
+
+A one-shot is too short for its fine structure to prove that. Its levels can: those of a copy agree to within
+a decibel, band by band and frame by frame, and those of another take do not.
+"""
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, STRIDE
+from audiosearch.arrays import Ints
+from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL
+from audiosearch.features.segments import WHOLE
+from audiosearch.kernels import kernel
+from audiosearch.matches import View
+from audiosearch.search.hits import Hit
+from audiosearch.search.probe import Probe
+from audiosearch.search.tiles import Tiles
+
+_COPY = 0.9
+"""The most decibels by which a copy's levels differ on average."""
+_DEPTH = int(30 / DECIBELS_PER_LEVEL)
+_ONSET = int(12 / DECIBELS_PER_LEVEL)
+_LAGS = 2
+
+
+def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
+    """A hit for each of the ``sounds`` that is a copy of the whole query."""
+    corpus, hits = tiles.corpus, []
+    for sound in sounds.tolist():
+        rows = slice(*corpus.segment_offsets[sound : sound + 2])
+        start, end = int(corpus.spans[rows][0, 0]), int(corpus.spans[rows][-1, 1])
+        if np.array_equal(corpus.descriptors[rows], probe.analysis.descriptors):
+            hits.append(Hit(sound, start, end, 1.0, View.SOUND))
+        elif probe.length <= WHOLE and abs(end - start - probe.length) <= probe.length / 2 + FRAME_RATE / 5:
+            first = max(start - STRIDE, 0) // STRIDE * STRIDE
+            mel = tiles.read(np.array([sound]), np.array([first]), np.array([end + STRIDE]))[0].mel
+            low, high = probe.band
+            bands = MEL.bands_within(low, 0.9 * min(high, corpus.bandwidths[sound]))
+            distance = min(
+                _distance(np.array(phase.frames.mel[:, bands]), np.array(mel[:, bands]))
+                for phase in probe.passages[0]
+            )
+            if distance <= _COPY:
+                hits.append(Hit(sound, start, end, 0.995 - 0.01 * distance, View.SOUND))
+    return hits
+
+
+@kernel
+def _peak_and_onset(mel: Ints) -> tuple[int, int]:
+    peak = 0
+    for level in mel.reshape(-1):
+        peak = max(peak, level)
+    for place, level in enumerate(mel.reshape(-1)):
+        if level >= peak - _ONSET:
+            return peak, place // mel.shape[1]
+    return peak, 0
+
+
+@kernel
+def _distance(first: Ints, second: Ints) -> float:
+    """The least mean difference in decibels over the cells that are loud in either, at lags near the onsets'."""
+    (first_peak, first_onset), (second_peak, second_onset) = _peak_and_onset(first), _peak_and_onset(second)
+    least = np.inf
+    for lag in range(second_onset - first_onset - _LAGS, second_onset - first_onset + _LAGS + 1):
+        counts = np.zeros(2 * _DEPTH + 1, np.int64)
+        for t in range(min(0, -lag), max(len(first), len(second) - lag)):
+            in_first, in_second = 0 <= t < len(first), 0 <= t + lag < len(second)
+            for b in range(first.shape[1]):
+                x = max(first[t, b] - first_peak + _DEPTH, 0) if in_first else 0
+                y = max(second[t + lag, b] - second_peak + _DEPTH, 0) if in_second else 0
+                counts[x - y + _DEPTH] += x + y > 0
+        for gain in range(-3, 4):
+            cells, total = 0, 0
+            for k in range(len(counts)):
+                cells += counts[k]
+                total += counts[k] * abs(k - _DEPTH - gain)
+            least = min(least, total / cells * DECIBELS_PER_LEVEL)
+    return least

@@ -1,0 +1,54 @@
+"""Finding a query inside windows of the library, by subsequence DTW on any view's frames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from audiosearch.arrays import Floats, Ints
+from audiosearch.features.sketches import TILE
+from audiosearch.search.dtw import subsequence_costs
+from audiosearch.search.hits import peaks
+from audiosearch.search.tiles import Window
+
+
+class Found(NamedTuple):
+    """One entry for each local best. Times are frames of the sounds."""
+
+    sounds: Ints
+    starts: Ints
+    ends: Ints
+    similarities: Floats
+
+
+class Weighted(NamedTuple):
+    """Unit frames, and how much each counts."""
+
+    frames: Floats
+    weights: Floats
+
+    def counted(self) -> slice:
+        """From the first frame that counts to the last."""
+        counted = np.flatnonzero(self.weights)
+        return slice(counted[0], counted[-1] + 1) if len(counted) else slice(0, 0)
+
+    def cut(self, rows: slice) -> "Weighted":
+        return Weighted(self.frames[rows], self.weights[rows])
+
+    def scan(self, target: Floats, offsets: Ints) -> tuple[Floats, Ints]:
+        """The weighted mean cosine and first frame of the best path that ends at each frame of ``target``."""
+        costs, starts = subsequence_costs(self.frames * self.weights[:, None], target, breaks=offsets[1:-1])
+        return np.clip((len(self.frames) - costs) / self.weights.sum(), -1, 1), starts
+
+
+def locate(
+    similarities: Floats, starts: Ints, offsets: Ints, windows: Sequence[Window], *, reach: int, step: int = 1
+) -> Found:
+    """The local bests of a scan over joined windows, whose entries are ``step`` frames apart."""
+    ends = peaks(similarities, offsets, max(reach, 1))
+    owners = np.searchsorted(offsets, ends, "right") - 1
+    sounds, firsts, tile_firsts = np.array([(w.sound, w.first, w.tile_first) for w in windows])[owners].T
+    first, last = (firsts + (place - offsets[owners]) * step for place in (starts[ends], ends))
+    into_tile = (first + last) // 2 - tile_firsts
+    kept = (into_tile >= 0) & (into_tile < TILE)
+    return Found(sounds[kept], first[kept], last[kept] + 1, similarities[ends[kept]])

@@ -1,0 +1,98 @@
+"""The same word or gesture, in another voice and at another pace."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, STRIDE
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features import phrase
+from audiosearch.features.sketches import PHRASE, TILE, project_phrase
+from audiosearch.kernels import kernel
+from audiosearch.matches import View
+from audiosearch.search.dtw import whole_costs
+from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
+from audiosearch.search.passages import Weighted, locate
+from audiosearch.search.tiles import Pattern, Tiles, Window
+
+_OVERHEAD = 40
+_SIMILAR_WHOLE, _SIMILAR_INSIDE = 0.62, 0.7
+"""A free start and end let strangers fit better."""
+
+
+def weighted_phrase(mel: Ints, band: tuple[float, float]) -> Weighted:
+    return Weighted(*phrase.phrase_frames(mel, np.array([0, len(mel)]), band))
+
+
+def find_phrases(
+    examples: Sequence[Ints],
+    band: tuple[float, float],
+    tiles: Tiles,
+    allowed: Bools,
+    likely: Ints,
+    *,
+    budget: float,
+) -> list[Hit]:
+    """Hits for the mel frames of each example, where the first of them or the ``likely`` tiles point."""
+    views = [weighted_phrase(mel, band) for mel in examples]
+    queries = [view.cut(view.counted()) for view in views]
+    frames, weights = queries[0]
+    pattern = Pattern.of_signs(project_phrase(frames[::STRIDE]), weights[::STRIDE] > 0.2)
+    chosen = np.union1d(tiles.shortlist(PHRASE, pattern, allowed, budget, _OVERHEAD), likely)
+    windows = tiles.windows(chosen, len(frames) + phrase.CONTEXT)
+    offsets = offsets_of(window.frames.mel for window in windows)
+    mel = np.concatenate([window.frames.mel for window in windows])
+    target = Weighted(*phrase.phrase_frames(mel, offsets, band))
+    bounds = _audible_bounds(target.weights, offsets)
+    alone = (tiles.firsts[chosen] == 0) & (np.diff(offsets) <= TILE)
+    hits = []
+    for query in queries:
+        clips = alone & (bounds[:, 1] - bounds[:, 0] <= 1.5 * len(query.frames) + FRAME_RATE)
+        if clips.any():
+            hits += _whole(query, target, bounds[clips], offsets[:-1][clips], tiles.sounds[chosen[clips]])
+        if not clips.all():
+            runs = np.column_stack([offsets[:-1], offsets[1:]])[~clips]
+            hits += _within(query, target, runs, [windows[k] for k in np.flatnonzero(~clips)])
+    return hits
+
+
+def _whole(query: Weighted, target: Weighted, bounds: Ints, origins: Ints, sounds: Ints) -> list[Hit]:
+    clips, offsets = _gather(target, bounds)
+    # Each side's weights sum to a half, so that a cost is a mean distance.
+    totals = np.repeat(np.add.reduceat(clips.weights, offsets[:-1]), np.diff(offsets))
+    costs = whole_costs(
+        query.frames,
+        clips.frames,
+        offsets,
+        query_weights=query.weights / (2 * query.weights.sum()),
+        target_weights=clips.weights / (2 * totals),
+    )
+    scores = calibrated(1 - costs, similar_from=_SIMILAR_WHOLE)
+    return hits_from(View.PHRASE, sounds, bounds[:, 0] - origins, bounds[:, 1] - origins, scores)
+
+
+def _within(query: Weighted, target: Weighted, runs: Ints, windows: Sequence[Window]) -> list[Hit]:
+    takes, offsets = _gather(target, runs)
+    found = locate(*query.scan(takes.frames, offsets), offsets, windows, reach=len(query.frames) // 2)
+    scores = calibrated(found.similarities, similar_from=_SIMILAR_INSIDE)
+    return hits_from(View.PHRASE, found.sounds, found.starts, found.ends, scores)
+
+
+def _gather(target: Weighted, bounds: Ints) -> tuple[Weighted, Ints]:
+    lengths = bounds[:, 1] - bounds[:, 0]
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    rows = np.arange(offsets[-1]) + np.repeat(bounds[:, 0] - offsets[:-1], lengths)
+    return Weighted(target.frames.take(rows, axis=0), target.weights[rows]), offsets
+
+
+@kernel
+def _audible_bounds(weights: Floats, offsets: Ints) -> Ints:
+    bounds = np.empty((len(offsets) - 1, 2), np.int64)
+    for k in range(len(bounds)):
+        first, end = offsets[k], offsets[k + 1]
+        while first < end - 1 and weights[first] == 0:
+            first += 1
+        while end > first + 1 and weights[end - 1] == 0:
+            end -= 1
+        bounds[k, 0], bounds[k, 1] = first, end
+    return bounds

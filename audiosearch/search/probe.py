@@ -1,0 +1,89 @@
+"""A query, analysed and ready for every view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from audiosearch.analysis import FRAME_RATE, Analysis, Frames
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features import columns
+from audiosearch.features.bands import HOP, MEL, RATE, relative_decibels
+from audiosearch.features.bandwidth import lower_limit
+from audiosearch.features.extract import extract_frames
+from audiosearch.features.segments import WHOLE
+
+_DELAYS = (0.0, 0.75, 1.5, 2.25)
+"""In frames. One of them lies within 3 ms of any library's frames, and one within 8 ms of its strides."""
+_PASSAGE = 5 * FRAME_RATE
+_PASSAGE_PLACES = (0.2, 0.5, 0.8)
+_MARGIN = 4
+_BOX_MARGIN = 4
+"""Bands on each side of a box that the sound view also looks at; its regions are 8 bands wide."""
+
+
+class Phase(NamedTuple):
+    origin: float
+    """The time in the query of the first frame, in frames."""
+    frames: Frames
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    samples: Floats
+    rate: int
+    analysis: Analysis
+    box: tuple[float, float] | None = None
+    """The band in hertz that the user chose. ``samples`` hold nothing else."""
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and end frame that are not silence."""
+        return int(self.analysis.spans[0, 0]), int(self.analysis.spans[-1, 1])
+
+    @property
+    def length(self) -> int:
+        return self.span[1] - self.span[0]
+
+    @property
+    def mel(self) -> Ints:
+        return self.analysis.frames.mel[slice(*self.span)]
+
+    @cached_property
+    def descriptor(self) -> Floats:
+        return np.asarray(self.analysis.descriptors.mean(axis=0, dtype=np.float32))
+
+    @cached_property
+    def band(self) -> tuple[float, float]:
+        """The frequencies of which the query can say anything."""
+        if self.box is not None:
+            return self.box
+        spectrum = (10 ** (relative_decibels(self.mel[:WHOLE]) / 10)).sum(axis=0)
+        return lower_limit(spectrum, self.analysis.bandwidth), self.analysis.bandwidth
+
+    def known_columns(self, library_bandwidth: float = np.inf) -> Bools:
+        """The descriptor columns that the query's band shares with the library's."""
+        low, high = self.band
+        if self.box is None:
+            return columns.within(low, min(high, library_bandwidth))
+        bands = MEL.bands_within(low, high)
+        wider = MEL.centres[max(bands.start - _BOX_MARGIN, 0) : bands.stop + _BOX_MARGIN]
+        return columns.within(wider[0], wider[-1])
+
+    @cached_property
+    def passages(self) -> list[list[Phase]]:
+        """The whole of a short query, or three passages of a long one; each framed at several phases."""
+        if self.length <= WHOLE:
+            return [self._phases(*self.span)]
+        starts = self.analysis.spans[[int(place * len(self.analysis.spans)) for place in _PASSAGE_PLACES], 0]
+        return [self._phases(first, min(first + _PASSAGE, self.span[1])) for first in np.unique(starts)]
+
+    def _phases(self, first: int, end: int) -> list[Phase]:
+        first, end = max(first - _MARGIN, 0), end + _MARGIN
+        samples = self.samples[first * self.rate // FRAME_RATE : end * self.rate // FRAME_RATE]
+        samples = soxr.resample(samples, self.rate, RATE)
+        return [
+            Phase(first - delay, extract_frames(np.pad(samples, (int(delay * HOP), 0)))) for delay in _DELAYS
+        ]

@@ -1,0 +1,83 @@
+"""From the views' evidence to one ranking, without overlapping repeats."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from audiosearch.arrays import Bools, Floats, best_first
+from audiosearch.matches import View
+from audiosearch.search.engine import Engine, Evidence
+from audiosearch.search.hits import BEST_SIMILAR, SAME, SIMILAR, Hit
+
+_MOST_OVERLAP = 0.35
+_FIRST_BATCH = 512
+
+
+def rank(
+    engine: Engine,
+    evidence: Evidence,
+    allowed: Bools,
+    lift: Floats | None,
+    *,
+    confirmed: Sequence[Hit] = (),
+    rejected: Sequence[Hit] = (),
+) -> Iterator[Hit]:
+    """Hits, best first. ``lift`` is what models add to each segment's score; the same recording needs none."""
+    corpus, confirmed = engine.corpus, [hit for hit in confirmed if allowed[hit.sound]]
+    hits = [*confirmed, *evidence.hits]
+    segment_scores = evidence.segment_scores.copy()
+    # Where an alignment has found the very places, the stretches between them are not matches.
+    placed = np.zeros(len(corpus), bool)
+    placed[[hit.sound for hit in hits if hit.score >= SIMILAR and hit.view in (View.EVENT, View.PHRASE)]] = (
+        True
+    )
+    segment_scores[(placed & evidence.several)[corpus.segment_sounds]] *= 0.5 * SIMILAR
+
+    scores = np.concatenate([[hit.score for hit in hits], segment_scores])
+    if lift is not None:
+        lifts = np.concatenate([lift[engine.segments_of(hits)], lift])
+        scores = np.where(scores >= SAME, scores, (scores + BEST_SIMILAR * lifts) / (1 + lift.max()))
+    scores[: len(confirmed)] = np.maximum(scores[: len(confirmed)], BEST_SIMILAR)
+    scores[len(hits) :][~allowed[corpus.segment_sounds]] = -1
+
+    taken: dict[int, list[Hit]] = defaultdict(list)
+    for hit in rejected:
+        taken[hit.sound].append(hit)
+    for place in _descending(scores):
+        if place < len(hits):
+            hit = hits[place]
+        else:
+            start, end = corpus.spans[place - len(hits)].tolist()
+            hit = Hit(int(corpus.segment_sounds[place - len(hits)]), start, end, 0, View.SOUND)
+        rivals = taken[hit.sound]
+        if (evidence.several[hit.sound] or not rivals) and (clear := _clear_of(hit, rivals)):
+            rivals.append(clear)
+            yield clear._replace(score=float(scores[place]))
+
+
+def _descending(scores: Floats) -> Iterator[int]:
+    """The places of the scores from 0 up, sorting no more of them than are asked for."""
+    done, count = 0, _FIRST_BATCH
+    while done < len(scores):
+        places = best_first(scores, count)[done:]
+        yield from places[scores[places] >= 0].tolist()
+        if scores[places[-1]] < 0:
+            return
+        done, count = count, count * 8
+
+
+def _clear_of(hit: Hit, rivals: Sequence[Hit]) -> Hit | None:
+    """The hit without the ends that better ones overlap, or None if it is mostly a repeat of them."""
+    start, end = hit.start, hit.end
+    for rival in rivals:
+        if rival.start < end and start < rival.end:
+            if rival.start - start > end - rival.end:
+                end = rival.start
+            else:
+                start = rival.end
+    return (
+        hit._replace(start=start, end=end)
+        if end - start >= (1 - _MOST_OVERLAP) * (hit.end - hit.start)
+        else None
+    )

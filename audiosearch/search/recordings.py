@@ -1,0 +1,151 @@
+"""The same recording: a passage of a library sound, or a library sound inside the query."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, STRIDE, Frames
+from audiosearch.arrays import Bools, Floats, Ints, unit_rows
+from audiosearch.features.bands import FINE, MEL, relative_decibels
+from audiosearch.features.sketches import RECORDING, strongest_of_stride
+from audiosearch.matches import View
+from audiosearch.search.hits import SAME, Hit, calibrated, offsets_of
+from audiosearch.search.passages import Weighted, locate
+from audiosearch.search.probe import Phase, Probe
+from audiosearch.search.tiles import Pattern, Tiles, Window
+
+_BANDS = MEL.bands_within(FINE.edges[0], FINE.edges[-1])
+_SILENT, _LOUD = -42, -24
+"""Decibels below the peak between which a frame comes to count."""
+_OVERHEAD = 100
+_PARTS, _PART, _AGREEMENT = 12, 80, 0.6
+_LEAST_PROOF, _CERTAINTY = 0.45, 3.6
+
+
+def weighted_fine(frames: Frames) -> Weighted:
+    levels = strongest_of_stride(relative_decibels(frames.mel)[:, _BANDS].max(axis=1))
+    return Weighted(unit_rows(frames.fine), np.interp(levels, [_SILENT, _LOUD], [0, 1]).astype(np.float32))
+
+
+def proof_needed(passage: Weighted) -> float:
+    """The similarity that another recording does not reach by chance. Short or steady sounds need more."""
+    frames, weights = passage
+    change = np.clip(1 - np.einsum("ij,ij->i", frames[2:], frames[:-2]), 0, 0.7) / 0.7
+    independent = float(change @ np.minimum(weights[2:], weights[:-2]))
+    return max(float(np.tanh(_CERTAINTY / np.sqrt(independent + 1e-6))), _LEAST_PROOF)
+
+
+def same_throughout(first: Frames, second: Frames) -> bool:
+    """Whether two long sounds that start within a second of each other agree in nearly every part."""
+    reach = FRAME_RATE // STRIDE
+    starts = np.linspace(0, max(len(first.fine) - _PART, 0), _PARTS).astype(int)
+    agreed = []
+    for start in starts.tolist():
+        part = weighted_fine(
+            Frames(first.mel[start * STRIDE : (start + _PART) * STRIDE], first.fine[start : start + _PART])
+        )
+        target = unit_rows(second.fine[max(start - reach, 0) : start + _PART + reach])
+        if part.weights.any() and part.frames.any() and len(target):
+            agreed.append(part.scan(target, np.array([0, len(target)]))[0].max() >= _AGREEMENT)
+    return bool(agreed) and np.mean(agreed) >= 0.9
+
+
+def find_recordings(probe: Probe, tiles: Tiles, allowed: Bools, likely: Ints, *, budget: float) -> list[Hit]:
+    """Hits in the ``likely`` tiles, and in the ``budget`` of frames that the first pass picks."""
+    found = [_find_passage(probe, phases, tiles, allowed, likely, budget) for phases in probe.passages]
+    hits = found[0] if len(found) == 1 else _extend(probe, found, tiles)
+    short = likely[np.diff(tiles.offsets)[tiles.sounds[likely]] == 1]
+    if len(found) > 1:
+        hits += _inside([Phase(0, probe.analysis.frames)], tiles.windows(short, 0))
+    return hits
+
+
+def _find_passage(
+    probe: Probe, phases: Sequence[Phase], tiles: Tiles, allowed: Bools, likely: Ints, budget: float
+) -> list[Hit]:
+    views = [weighted_fine(phase.frames) for phase in phases]
+    spans = [view.counted() for view in views]
+    if any(rows.stop == 0 for rows in spans):
+        return []
+    passages = [view.cut(rows) for view, rows in zip(views, spans, strict=True)]
+    pattern = Pattern.of_signs(passages[0].frames, passages[0].weights > 0.5)
+    chosen = np.union1d(tiles.shortlist(RECORDING, pattern, allowed, budget, _OVERHEAD), likely)
+    rows = len(passages[0].frames)
+    windows = tiles.windows(chosen, rows * STRIDE)
+    offsets = offsets_of(window.frames.fine for window in windows)
+    target = unit_rows(np.concatenate([window.frames.fine for window in windows]))
+    needed = proof_needed(passages[0])
+    # A match covers the whole query, also the quiet ends that were not compared.
+    whole = probe.span if len(probe.passages) == 1 else None
+    hits = []
+    for phase, passage, counted in zip(phases, passages, spans, strict=True):
+        found = locate(*passage.scan(target, offsets), offsets, windows, reach=rows // 2, step=STRIDE)
+        first, end = phase.origin + counted.start * STRIDE, phase.origin + (counted.stop - 1) * STRIDE + 1
+        head, tail = whole or (first, end)
+        placed = found.sounds, found.starts + head - first, found.ends + tail - end
+        scores = _scores(found.similarities, needed)
+        hits += [
+            Hit(*row, View.RECORDING, head, tail)
+            for row in zip(*(column.tolist() for column in (*placed, scores)), strict=True)
+        ]
+    if whole:
+        shorter = [w for w in windows if w.first == 0 and len(w.frames.fine) < len(phases[0].frames.fine)]
+        hits += _inside(phases, shorter)
+    return hits
+
+
+def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
+    """Whole library sounds that occur within the query."""
+    offsets = offsets_of(phase.frames.fine for phase in phases)
+    target = unit_rows(np.concatenate([phase.frames.fine for phase in phases]))
+    hits = []
+    for window in windows:
+        view = weighted_fine(window.frames)
+        rows = view.counted()
+        sound = view.cut(rows)
+        if rows.stop == 0 or (needed := proof_needed(sound)) > 0.95:
+            continue
+        similarities, starts = sound.scan(target, offsets)
+        last = int(similarities.argmax())
+        if similarities[last] >= needed:
+            number = np.searchsorted(offsets, last, "right") - 1
+            origin = phases[number].origin - offsets[number] * STRIDE
+            place = rows.start * STRIDE, rows.stop * STRIDE
+            heard = float(origin + starts[last] * STRIDE), float(origin + (last + 1) * STRIDE)
+            # A part of the query is less than the whole of it.
+            score = SAME + (float(_scores(similarities[last : last + 1], needed)[0]) - SAME) / 2
+            hits.append(Hit(window.sound, *place, score, View.RECORDING, *heard))
+    return hits
+
+
+def _extend(probe: Probe, found: Sequence[list[Hit]], tiles: Tiles) -> list[Hit]:
+    """Stretch a passage's hit over the whole query, if its sound holds the other passages that it has room for."""
+    holders: dict[int, set[int]] = defaultdict(set)
+    for number, hits in enumerate(found):
+        for hit in hits:
+            if hit.score >= SAME:
+                holders[hit.sound].add(number)
+    places = [(phases[0].origin, phases[0].origin + len(phases[0].frames.mel)) for phases in probe.passages]
+    extended = []
+    for hit in (hit for hits in found for hit in hits):
+        if hit.score >= SAME:
+            shift = hit.start - hit.query_start
+            length = tiles.lengths[tiles.offsets[hit.sound] : tiles.offsets[hit.sound + 1]].sum()
+            start, end = max(probe.span[0] + shift, 0), min(probe.span[1] + shift, length)
+            fitting = {n for n, (a, b) in enumerate(places) if a + shift >= 0 and b + shift <= length}
+            # A song's refrain also matches its repeats; the placing that leaves out least comes first.
+            covered = (end - start) / probe.length
+            if fitting <= holders[hit.sound]:
+                hit = hit._replace(start=start, end=end, query_start=start - shift, query_end=end - shift)
+            else:
+                covered = (hit.end - hit.start) / probe.length
+            hit = hit._replace(score=SAME + (hit.score - SAME + 0.08) / 2 * covered)
+        extended.append(hit)
+    return extended
+
+
+def _scores(similarities: Floats, needed: float) -> Floats:
+    proven = SAME + 0.08 * similarities
+    unproven = calibrated(similarities, similar_from=0.85 * needed)
+    return np.where((similarities >= needed) & (needed < 0.97), proven, unproven)

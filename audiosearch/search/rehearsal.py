@@ -1,0 +1,43 @@
+"""A search of a made-up library, which compiles or loads every kernel before a user waits for one."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from audiosearch.analysis import STRIDE, Corpus, Frames
+from audiosearch.features.bands import RATE
+from audiosearch.features.extract import extract
+from audiosearch.matches import Mode
+from audiosearch.progress import Job
+from audiosearch.search.dtw import whole_path
+from audiosearch.search.engine import Engine, Request
+from audiosearch.search.probe import Probe
+
+
+@cache
+def rehearse() -> None:
+    noise = np.random.default_rng(0).standard_normal(16 * RATE, np.float32)
+    sounds = [extract([samples], RATE) for samples in (noise, noise[: RATE // 2])]
+    corpus = Corpus(
+        np.arange(len(sounds)),
+        np.array([sound.duration for sound in sounds]),
+        np.array([sound.bandwidth for sound in sounds]),
+        np.cumsum([0, *(len(sound.spans) for sound in sounds)]),
+        np.concatenate([sound.spans for sound in sounds]),
+        np.concatenate([sound.descriptors for sound in sounds]),
+        np.cumsum([0, *(len(sound.frames.fine) for sound in sounds)]),
+        np.concatenate([sound.sketches for sound in sounds], axis=1),
+    )
+
+    def read(ranges: Sequence[tuple[int, int, int]]) -> list[Frames]:
+        return [
+            Frames(sounds[n].frames.mel[a:b], sounds[n].frames.fine[a // STRIDE : -(-b // STRIDE)])
+            for n, a, b in ranges
+        ]
+
+    samples = noise[100 : RATE // 2]
+    engine, probe = Engine(corpus, read), Probe(samples, RATE, extract([samples], RATE))
+    for mode in (Mode.AUTO, Mode.PHRASE):
+        engine.gather(Request(probe, np.ones(len(sounds), bool), mode, effort=0.001), Job())
+    whole_path(np.zeros((2, 2), np.float32))

@@ -1,0 +1,136 @@
+"""The first pass: subsequence DTW on 64-bit sketches says which tiles of the library to align exactly."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import intrinsic
+
+from audiosearch.analysis import STRIDE, Corpus, FrameReader, Frames
+from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.features.sketches import TILE, pack
+from audiosearch.kernels import kernel
+from audiosearch.progress import worker_count
+
+_STEPS = TILE // STRIDE
+_MOST_ROWS = 40
+_BLOCK = 2048
+_SHARE = 250_000
+"""Sketches that one thread scans at a time."""
+_UNREACHED = np.uint16(30_000)
+
+
+class Pattern(NamedTuple):
+    """A query's sketch, and which of its bits are sure enough to compare."""
+
+    bits: Ints
+    sure: Ints
+
+    @classmethod
+    def of(cls, bits: Bools, sure: Bools) -> "Pattern":
+        """Keeps the stretch of a long query that has the most sure bits."""
+        totals = np.convolve(sure.sum(axis=1), np.ones(min(_MOST_ROWS, len(sure))), "valid")
+        rows = slice(totals.argmax(), totals.argmax() + _MOST_ROWS)
+        return cls(pack(bits[rows]), pack(sure[rows]))
+
+    @classmethod
+    def of_signs(cls, values: Floats, counted: Bools) -> "Pattern":
+        """The signs of the larger values, in the ``counted`` rows."""
+        sizes = np.abs(values)
+        return cls.of(values > 0, (sizes > np.quantile(sizes, 0.3, axis=1)[:, None]) & counted[:, None])
+
+
+class Window(NamedTuple):
+    """A tile's frames, with enough on each side for a match that is centred in the tile."""
+
+    sound: int
+    first: int
+    frames: Frames
+    tile_first: int
+
+
+class Tiles:
+    """Every sound of a corpus, cut into tiles of `TILE` frames."""
+
+    def __init__(self, corpus: Corpus, read: FrameReader) -> None:
+        self.corpus, self._read = corpus, read
+        counts = -(-np.diff(corpus.sketch_offsets) // _STEPS)
+        self.offsets = np.concatenate([[0], np.cumsum(counts)])
+        self.sounds = np.repeat(np.arange(len(corpus)), counts)
+        places = np.arange(len(self.sounds)) - self.offsets[self.sounds]
+        self.firsts = places * TILE
+        self._bounds = np.append(
+            corpus.sketch_offsets[self.sounds] + places * _STEPS, corpus.sketch_offsets[-1]
+        )
+        self.lengths = np.diff(self._bounds) * STRIDE
+
+    def of_segments(self, segments: Ints) -> Ints:
+        middles = self.corpus.spans[segments].sum(axis=1) // 2
+        return np.asarray(self.offsets[self.corpus.segment_sounds[segments]] + middles // TILE)
+
+    def shortlist(self, view: int, pattern: Pattern, allowed: Bools, frames: float, overhead: int) -> Ints:
+        """The most promising ``allowed`` tiles, up to so many ``frames`` with ``overhead`` added for each."""
+        candidates = np.flatnonzero(allowed)
+        prices = self.lengths + overhead
+        if prices[candidates].sum() <= frames:
+            return candidates
+        ranked = candidates[np.argsort(self._costs(view, pattern)[candidates], kind="stable")]
+        return ranked[: np.searchsorted(np.cumsum(prices[ranked]), frames) + 1]
+
+    def windows(self, tiles: Ints, margin: int) -> list[Window]:
+        margin = -(-margin // STRIDE) * STRIDE
+        sounds, firsts = self.sounds[tiles], self.firsts[tiles]
+        starts = np.maximum(firsts - margin, 0)
+        frames = self.read(sounds, starts, firsts + TILE + margin)
+        return list(map(Window, sounds.tolist(), starts.tolist(), frames, firsts.tolist()))
+
+    def read(self, sounds: Ints, starts: Ints, ends: Ints) -> list[Frames]:
+        ends = np.minimum(
+            ends, (self.corpus.sketch_offsets[sounds + 1] - self.corpus.sketch_offsets[sounds]) * STRIDE
+        )
+        return self._read(
+            list(zip(self.corpus.sound_ids[sounds].tolist(), starts.tolist(), ends.tolist(), strict=True))
+        )
+
+    def _costs(self, view: int, pattern: Pattern) -> Ints:
+        """Paths may run from one sound into the next; each counts for the tile that holds its middle."""
+        sketches, half = self.corpus.sketches[view], len(pattern.bits) // 2
+        costs = np.full(len(sketches) + half, _UNREACHED)
+
+        def scan(first: int) -> None:
+            _scan(pattern.bits, pattern.sure, sketches, first, min(first + _SHARE, len(sketches)), costs)
+
+        with ThreadPoolExecutor(worker_count()) as pool:
+            list(pool.map(scan, range(0, len(sketches), _SHARE)))
+        return np.minimum.reduceat(costs[half:], self._bounds[:-1])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _count_bits(_context: Any, value: Any) -> Any:
+    return value(value), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+@kernel
+def _scan(bits: Ints, sure: Ints, sketches: Ints, first: int, end: int, costs: Ints) -> None:
+    """`search.dtw`'s subsequence steps with Hamming distance, in blocks that start afresh a path's length early."""
+    totals, distances = np.empty((3, _BLOCK + 2), np.uint16), np.empty(_BLOCK, np.uint16)
+    while first < end:
+        start = max(first - 2 * len(bits), 0)
+        block = sketches[start : min(start + _BLOCK, end)]
+        totals[:] = _UNREACHED
+        for i in range(len(bits)):
+            row, above, second = totals[i % 3], totals[(i + 2) % 3], totals[(i + 1) % 3]
+            wanted, counted = bits[i], sure[i]
+            for j in range(len(block)):
+                distances[j] = _count_bits((block[j] ^ wanted) & counted)
+            if i == 0:
+                for j in range(len(block)):
+                    row[j + 2] = distances[j]
+            else:
+                for j in range(len(block)):
+                    best = min(above[j + 1], above[j], np.uint16(second[j + 1] + distances[j]))
+                    row[j + 2] = best + distances[j]
+        last, kept = totals[(len(bits) - 1) % 3][first - start + 2 :], costs[first : start + len(block)]
+        for j in range(len(kept)):
+            kept[j] = last[j]
+        first += len(kept)
