@@ -1,9 +1,12 @@
 """What every view is given."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QAbstractSlider
 
 from audiosearch.progress import Job
 from audiosearch.ui.speaker import Speaker
@@ -21,6 +24,12 @@ _LOOK_MILLISECONDS = 1500
 _CLOSING_SECONDS = 0.8
 
 
+class _Snapshot(NamedTuple):
+    collection: Collection
+    classes: list[str]
+    needs_rebuild: bool
+
+
 class Context(QObject):
     """Call `session` from a worker only; on the GUI thread, read `collection` and `classes`."""
 
@@ -28,6 +37,8 @@ class Context(QObject):
     """`collection` is a new one. During extraction, this comes every few seconds."""
     models_changed = Signal()
     """Emit it after switching a model on or off, so that the matches on show are ranked again."""
+    index_lost = Signal()
+    """The index was found damaged and has been emptied. A scan of every folder fills it again."""
     labels_edited = Signal()
     result_changed = Signal()
     search_requested = Signal(object)
@@ -69,6 +80,15 @@ class Context(QObject):
         """Show a line in the status strip."""
         self.notified.emit(message)
 
+    def remember(self, name: str, control: QAction | QAbstractSlider) -> None:
+        """Give a switch or a slider the state that it had last time, and keep its state from now on."""
+        if isinstance(control, QAction):
+            control.setChecked(bool(self.settings.value(name, control.isChecked(), bool)))
+            control.toggled.connect(partial(self.settings.setValue, name))
+        else:
+            control.setValue(cast(int, self.settings.value(name, control.value(), int)))
+            control.valueChanged.connect(partial(self.settings.setValue, name))
+
     def search_with(self, path: str, start: float = 0.0, end: float | None = None) -> None:
         """Make a file, or a range of it, the query, and go to the Search tab."""
         self.search_requested.emit((path, start, end))
@@ -99,18 +119,20 @@ class Context(QObject):
         self._reading, self._read_again = True, False
         known = self.collection
 
-        def read(_: Job) -> tuple[Collection, list[str]] | None:
+        def read(_: Job) -> _Snapshot | None:
             collection = self.session.collection()
             if collection is known:
                 return None
-            return collection, sorted(label for label in collection.label_counts if label)
+            return _Snapshot(collection, sorted(collection.label_counts), self.session.library.needs_rebuild)
 
         self.workers.run(read, self._adopt, failed=self.notify, ended=self._reading_ended)
 
-    def _adopt(self, snapshot: tuple[Collection, list[str]] | None) -> None:
+    def _adopt(self, snapshot: _Snapshot | None) -> None:
         if snapshot is not None:
-            self.collection, self.classes = snapshot
+            self.collection, self.classes = snapshot.collection, snapshot.classes
             self.library_changed.emit()
+            if snapshot.needs_rebuild and self.stages[EXTRACT].outcome == "done":
+                self.index_lost.emit()
 
     def _reading_ended(self) -> None:
         self._reading = False

@@ -22,6 +22,8 @@ class Speaker(QObject):
         self.source: Source | None = None
         """What is playing or paused."""
         self.position = 0.0
+        self.plays_selection = True
+        """Whether going to a sound in a list plays it."""
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
 

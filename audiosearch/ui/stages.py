@@ -15,7 +15,7 @@ EXTRACT, TRAIN, EVOLVE = STAGE_NAMES = ("Extract", "Train", "Evolve")
 Work = Callable[[Job], object]
 
 # Someone who is labelling does so in bursts; training waits for the end of one.
-_QUIET_MILLISECONDS = 1200
+QUIET_MILLISECONDS = 1200
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Stages(QObject):
         self._workers = workers
         self._stages = {name: Stage() for name in STAGE_NAMES}
         self._due: list[str] = []
-        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
+        self._quiet = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
         self._quiet.timeout.connect(self._continue_learning)
 
     def __getitem__(self, name: str) -> Stage:

@@ -2,10 +2,7 @@
 
 import html
 
-
-def printable(text: str) -> str:
-    """A name whose bytes are not UTF-8 gets replacement marks, where Qt would drop them."""
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+from audiosearch.workflows.saving import printable as printable
 
 
 def literal(text: str) -> str:

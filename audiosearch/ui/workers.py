@@ -94,6 +94,9 @@ class Workers(QObject):
         task.future.add_done_callback(lambda _: None if self._closed else self._ended.emit(task))
         return job
 
+    def running(self, key: Hashable) -> bool:
+        return any(task.key == key and not task.job.cancelled for task in self._tasks)
+
     def cancel(self, key: Hashable) -> None:
         if key is not None:
             for task in self._tasks:
@@ -106,6 +109,7 @@ class Workers(QObject):
         for task, pool in self._tasks.items():
             if pool is not Pool.ORDERED:
                 task.job.cancel()
+        self._pools[Pool.ORDERED].shutdown()
         running = wait([task.future for task in self._tasks if task.future], timeout).not_done
         for executor in self._pools.values():
             executor.shutdown(wait=not running)

@@ -1,20 +1,30 @@
 """Fixtures for the window. Any test here fails if it leaves a thread running."""
 
+import gc
 import os
 import threading
 
 import pytest
 from PySide6.QtCore import QSettings
 
+from audiosearch.ui.app import Windows
 from audiosearch.ui.context import Context
 from audiosearch.ui.theme import Theme
+from audiosearch.workflows.demo import make_demo
 from audiosearch.workflows.session import Session
+from tests.support import windows as driving
 
 if not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
-PATIENCE = 120_000
-"""Milliseconds: the first job of a run may have to compile its kernels."""
+
+@pytest.fixture(scope="module", autouse=True)
+def collect_on_this_thread():
+    """As the application does: a collection on a worker would destroy Qt objects there."""
+    gc.disable()
+    yield
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +61,7 @@ def context(qtbot, session, theme, settings):
     """With its library read. Call ``context.refresh()`` and ``settle()`` after changing that."""
     context = Context(session, theme, settings)
     context.start()
-    qtbot.waitUntil(lambda: context.collection is not None, timeout=PATIENCE)
+    driving.wait_until(lambda: context.collection is not None)
     yield context
     context.close()
 
@@ -59,4 +69,37 @@ def context(qtbot, session, theme, settings):
 @pytest.fixture
 def settle(qtbot, context):
     """A function that waits until no worker or stage has anything left to do."""
-    return lambda: qtbot.waitUntil(lambda: context.workers.idle and context.stages.idle, timeout=PATIENCE)
+    return lambda: driving.settle(context)
+
+
+@pytest.fixture
+def windows(qtbot, theme, settings, monkeypatch):
+    monkeypatch.setattr("audiosearch.ui.stages.QUIET_MILLISECONDS", 20)
+    windows = Windows(theme, settings)
+    yield windows
+    if windows.window is not None:
+        windows.window.close()
+
+
+@pytest.fixture
+def open_window(windows, tmp_path_factory):
+    """A function that opens the real window on a new library, and waits until ``folders`` are indexed."""
+
+    def open_window(*folders, library=None):
+        window = driving.open_window(windows, library or tmp_path_factory.mktemp("library"))
+        window.take([str(folder) for folder in folders])
+        driving.settle(window.context)
+        return window
+
+    return open_window
+
+
+@pytest.fixture
+def no_learning(monkeypatch):
+    """For tests that would only wait for training and evolution."""
+    monkeypatch.setattr("audiosearch.ui.stages._is_needed", lambda name, session: False)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    return make_demo(tmp_path_factory.mktemp("demo"))

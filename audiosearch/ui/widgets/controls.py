@@ -1,19 +1,24 @@
 """Buttons and layouts, made the same way everywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtCore import QSize
-from PySide6.QtGui import QAction, QIcon
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLayout,
+    QLineEdit,
+    QMenu,
     QPushButton,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from audiosearch.ui.theme import Theme
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Part = QWidget | QLayout | None
@@ -30,6 +35,7 @@ def button(
     """A primary button's icon wants the colour role "on_accent"."""
     made = QPushButton(icon or QIcon(), text)
     made.setToolTip(tip)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # after a click, Space still plays
     made.setProperty("role", "primary" if primary else "")
     made.clicked.connect(lambda: clicked())
     return made
@@ -45,11 +51,56 @@ def icon_button(icon: QIcon, name: str, clicked: Callable[[], object]) -> QToolB
 
 
 def action_button(action: QAction) -> QToolButton:
-    made = QToolButton()
+    made = QToolButton(accessibleName=action.iconText(), iconSize=QSize(18, 18))
     made.setDefaultAction(action)
-    made.setIconSize(QSize(18, 18))
-    made.setAccessibleName(action.iconText())
     return made
+
+
+def menu_button(icon: QIcon, name: str, menu: QMenu) -> QToolButton:
+    made = QToolButton(icon=icon, toolTip=name, accessibleName=name, iconSize=QSize(18, 18))
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setMenu(menu)
+    return made
+
+
+def action(
+    parent: QWidget,
+    text: str,
+    triggered: Callable[[], object],
+    keys: str | QKeySequence.StandardKey = "",
+    icon: QIcon | None = None,
+    *,
+    checked: bool | None = None,
+) -> QAction:
+    """Its shortcut works while ``parent`` is on show. Given ``checked``, it is a switch."""
+    made = QAction(icon or QIcon(), text, parent, checkable=checked is not None, iconVisibleInMenu=False)
+    made.setChecked(bool(checked))
+    if isinstance(keys, QKeySequence.StandardKey):
+        made.setShortcuts(keys)
+    else:
+        made.setShortcut(keys)
+    if shortcut := made.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+        made.setToolTip(f"{made.iconText()} ({shortcut})")
+    made.triggered.connect(lambda: triggered())
+    parent.addAction(made)
+    return made
+
+
+def filter_box(theme: Theme, name: str) -> QLineEdit:
+    box = QLineEdit(placeholderText=name, clearButtonEnabled=True)
+    box.setAccessibleName(name)
+    box.addAction(theme.icon("filter-variant", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+    return box
+
+
+def choice(name: str, options: Iterable[tuple[str, object]] = ()) -> QComboBox:
+    """Each option is a text and its data. However long a text, the box stays narrow."""
+    box = QComboBox(minimumContentsLength=9, maxVisibleItems=20)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setAccessibleName(name)
+    for text, data in options:
+        box.addItem(text, data)
+    return box
 
 
 def row(*parts: Part, stretch: Part = None, margin: int = 0, spacing: int = 6) -> QHBoxLayout:

@@ -8,17 +8,24 @@ from audiosearch.ui.text import literal, printable
 
 
 class PlainLabel(QLabel):
-    """``role`` is "muted", "heading", "title", "warning", or empty for ordinary text."""
+    """``role`` is "muted", "heading", "title", "warning", "chip", or empty for ordinary text."""
 
-    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False, centred: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setWordWrap(wrap)
+        if centred:
+            self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setText(text)
 
     def setText(self, text: str) -> None:
         super().setText(printable(text))
+
+    def set_role(self, role: str) -> None:
+        if role != self.property("role"):
+            self.setProperty("role", role)
+            self.style().polish(self)
 
 
 class ElidedLabel(PlainLabel):

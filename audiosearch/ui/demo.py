@@ -1,0 +1,41 @@
+"""The demo: its sounds are made, indexed and searched without a further click."""
+
+from collections.abc import Callable
+from functools import partial
+
+from audiosearch.ui.stages import EXTRACT
+from audiosearch.ui.widgets.controls import button, holding, row
+from audiosearch.ui.window import MainWindow
+from audiosearch.workflows.demo import Demo
+
+
+def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> None:
+    """``window`` has the demo's own library open."""
+    context, inquiry = window.context, window.search.inquiry
+    icon = context.theme.icon
+
+    def search_when_indexed(stage: str) -> None:
+        if stage == EXTRACT and inquiry.question is None:
+            inquiry.ask_file(demo.query)
+
+    context.stages.finished.connect(search_when_indexed)
+    window.library.folders.add([demo.folder])
+    buttons = row(
+        button(
+            "Find a bell",
+            partial(inquiry.ask_file, demo.query),
+            icon("bell-outline"),
+            "Search for a bell that is not in the library",
+        ),
+        button(
+            "Find every bird call",
+            partial(inquiry.ask_file, demo.take_query),
+            icon("bird"),
+            "Search a long take for a call that recurs",
+        ),
+        button("Leave the demo", leave, tip="Go back to your own library"),
+    )
+    corner = holding(buttons)
+    window.tabs.setCornerWidget(corner)
+    corner.show()
+    window.setWindowTitle("Demo – AudioSearch")

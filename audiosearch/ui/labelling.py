@@ -1,0 +1,50 @@
+"""Labelling files from any list, and taking labels in and out."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from audiosearch.ui.context import Context
+from audiosearch.ui.text import counted, menu_text
+from audiosearch.ui.widgets import dialogs
+from audiosearch.workflows import label_files
+
+_CLASSES_IN_MENU = 20
+_SKIPPED_SHOWN = 500
+
+
+def ask_to_label(context: Context, parent: QWidget, paths: Sequence[str]) -> None:
+    if not paths:
+        context.notify("Select the files to label first.")
+    elif label := dialogs.ask_label(parent, f"Label for {counted(len(paths), 'file')}:", context.classes):
+        context.set_labels(paths, label)
+
+
+def add_label_menu(menu: QMenu, context: Context, parent: QWidget, paths: Sequence[str]) -> None:
+    labels = menu.addMenu("Label")
+    labels.addAction("Type a label…", partial(ask_to_label, context, parent, paths))
+    labels.addSeparator()
+    for label in context.classes[:_CLASSES_IN_MENU]:
+        labels.addAction(menu_text(label), partial(context.set_labels, paths, label))
+    labels.addSeparator()
+    labels.addAction("No label", partial(context.set_labels, paths, ""))
+    labels.addAction("The folder's label", partial(context.set_labels, paths, None))
+
+
+def import_labels(context: Context, parent: QWidget) -> None:
+    def imported(report: label_files.LabelImport) -> None:
+        context.notify(report.summary)
+        if report.skipped:
+            dialogs.tell(parent, "Import labels", report.summary, "\n".join(report.skipped[:_SKIPPED_SHOWN]))
+
+    for file in dialogs.ask_files(parent, "Import labels", "Spreadsheets (*.csv *.tsv *.txt);;All files (*)"):
+        context.edit_labels(partial(label_files.import_labels, context.session, file), imported)
+
+
+def export_labels(context: Context, parent: QWidget) -> None:
+    if file := dialogs.ask_save(parent, "Export labels", "labels.csv", "Spreadsheet"):
+        context.workers.run(
+            lambda _: label_files.export_labels(context.session, file),
+            lambda count: context.notify(f"Saved the labels of {counted(count, 'file')} to {file}"),
+        )

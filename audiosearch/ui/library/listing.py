@@ -1,0 +1,58 @@
+"""The files on a shelf, gathered on a worker."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+
+from audiosearch.progress import Job
+from audiosearch.ui.library.shelves import Kind, Shelf
+from audiosearch.workflows.collection import Collection, FileFilter, FileRecord
+from audiosearch.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[FileRecord] = field(default_factory=list)
+    suggestions: dict[str, tuple[str, float]] = field(default_factory=dict)
+    """For misfiled files, by path: the likelier class and its confidence."""
+    groups: dict[str, int] = field(default_factory=dict)
+    """For duplicates, by path: the number of the group."""
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {file.path: row for row, file in enumerate(self.files)}
+
+
+def list_shelf(collection: Collection, shelf: Shelf, text: str) -> Listing:
+    files = list(compress(collection.files, collection.select(replace(shelf.filter, text=text)).tolist()))
+    if shelf.kind is Kind.PROPOSED:
+        files.sort(key=lambda file: (file.proposal, -(file.confidence or 0)))
+    return Listing(files)
+
+
+def review(session: Session, kind: Kind, job: Job) -> Listing:
+    """The shelves that take a search of the whole library."""
+    if kind is Kind.MISFILED:
+        from audiosearch.workflows.propose import misfiled
+
+        doubts = misfiled(session, job)
+        suggestions = {doubt.file.path: (doubt.suggestion, doubt.confidence) for doubt in doubts}
+        return Listing([doubt.file for doubt in doubts], suggestions=suggestions)
+    from audiosearch.workflows.duplicates import find_duplicates
+
+    groups = find_duplicates(session, job)
+    numbers = {file.path: number for number, group in enumerate(groups, 1) for file in group}
+    return Listing([file for group in groups for file in group], groups=numbers)
+
+
+def narrow(listing: Listing, collection: Collection, text: str) -> Listing:
+    """A review's files that meet the text, or whose duplicates do."""
+    if not text:
+        return listing
+    paths = {
+        file.path for file in compress(collection.files, collection.select(FileFilter(text=text)).tolist())
+    }
+    groups = {number for path, number in listing.groups.items() if path in paths}
+    return replace(
+        listing, files=[f for f in listing.files if f.path in paths or listing.groups.get(f.path) in groups]
+    )

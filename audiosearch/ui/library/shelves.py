@@ -1,0 +1,132 @@
+"""The ways into the library: everything, what needs attention, each folder and each class."""
+
+import os
+from enum import Enum, auto
+from typing import NamedTuple
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+
+from audiosearch.ui.text import counted
+from audiosearch.ui.theme import Theme
+from audiosearch.ui.widgets.row_list import RowList
+from audiosearch.workflows.collection import Collection, FileFilter, Status
+from audiosearch.workflows.index_folders import Folder
+
+
+class Kind(Enum):
+    ALL = auto()
+    UNLABELLED = auto()
+    PROPOSED = auto()
+    PROBLEMS = auto()
+    MISFILED = auto()
+    DUPLICATES = auto()
+    FOLDER = auto()
+    CLASS = auto()
+    HEADING = auto()
+
+
+class Shelf(NamedTuple):
+    kind: Kind
+    title: str
+    files: int | None = None
+    """None where finding them is a job of its own."""
+    folder: Folder | None = None
+    colour: int = -1
+
+    @property
+    def identity(self) -> tuple[Kind, str]:
+        return self.kind, self.folder.path if self.folder else self.title
+
+    @property
+    def filter(self) -> FileFilter:
+        if self.folder is not None:
+            return FileFilter(folder=self.folder.path)
+        return (
+            FileFilter(label=self.title) if self.kind is Kind.CLASS else _FILTERS.get(self.kind, FileFilter())
+        )
+
+
+EVERYTHING = Shelf(Kind.ALL, "All sounds")
+_FILTERS = {
+    Kind.UNLABELLED: FileFilter(label="", statuses=frozenset({Status.OK})),
+    Kind.PROPOSED: FileFilter(proposed=True),
+    Kind.PROBLEMS: FileFilter(statuses=frozenset(Status) - {Status.OK}),
+}
+_LOOKS = {
+    Kind.ALL: ("waveform", "Every file in the library"),
+    Kind.UNLABELLED: ("tag-off-outline", "Sounds without a class"),
+    Kind.PROPOSED: ("lightbulb-outline", "Labels proposed from similar sounds, to accept or reject"),
+    Kind.PROBLEMS: ("alert-outline", "Files that are unreadable, silent or offline"),
+    Kind.MISFILED: ("swap-horizontal", "Sounds that resemble another class more than their own"),
+    Kind.DUPLICATES: ("content-duplicate", "The same recording in several files"),
+    Kind.FOLDER: ("folder-outline", ""),
+}
+
+
+def list_shelves(collection: Collection, folders: list[Folder], classes: list[str]) -> list[Shelf]:
+    """Those with nothing to say are left out."""
+    shelves = [EVERYTHING._replace(files=len(collection.files))]
+    for kind, title in (
+        (Kind.UNLABELLED, "Unlabelled"),
+        (Kind.PROPOSED, "Proposed"),
+        (Kind.PROBLEMS, "Problems"),
+    ):
+        if files := int(collection.select(_FILTERS[kind]).sum()):
+            shelves.append(Shelf(kind, title, files))
+    if len(classes) > 1:
+        shelves.append(Shelf(Kind.MISFILED, "Possibly misfiled"))
+    shelves += [Shelf(Kind.DUPLICATES, "Duplicates"), Shelf(Kind.HEADING, "Folders")]
+    shelves += [Shelf(Kind.FOLDER, os.path.basename(f.path) or f.path, f.files, f) for f in folders]
+    if classes:
+        shelves.append(Shelf(Kind.HEADING, "Classes"))
+    counts = collection.label_counts
+    return shelves + [Shelf(Kind.CLASS, name, counts[name], colour=n) for n, name in enumerate(classes)]
+
+
+class ShelfList(RowList[Shelf]):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(theme, "Folders and classes", 1.6)
+        self.setSelectionMode(RowList.SelectionMode.SingleSelection)
+
+    def describe(self, item: Shelf) -> str:
+        if item.folder is not None:
+            state = "" if item.folder.online else "\nOffline: plug in its drive, or relocate it."
+            return f"{item.folder.path}\n{counted(item.folder.files, 'file')}{state}"
+        if item.kind is Kind.CLASS:
+            return f"{item.title}: {counted(item.files or 0, 'file')}"
+        return _LOOKS[item.kind][1] if item.kind in _LOOKS else item.title
+
+    def paint_row(self, painter: QPainter, area: QRect, row: int) -> None:
+        shelf = self.items[row]
+        if shelf.kind is Kind.HEADING:
+            painter.fillRect(area, self.theme.colour("base"))
+            painter.setFont(self.small_font)
+            self.write(painter, area.adjusted(10, 5, 0, 0), shelf.title, "muted")
+            return
+        offline = shelf.folder is not None and not shelf.folder.online
+        mark = QRect(area.left() + 9, area.center().y() - 7, 16, 16)
+        if shelf.kind is Kind.CLASS:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(self.theme.class_colour(shelf.colour))
+            painter.drawEllipse(mark.adjusted(4, 4, -4, -4))
+        else:
+            role = "warning" if offline or shelf.kind is Kind.PROBLEMS else "muted"
+            self.theme.icon("folder-alert-outline" if offline else _LOOKS[shelf.kind][0], role).paint(
+                painter, mark
+            )
+        line = area.adjusted(32, 0, -10, 0)
+        count = "offline" if offline else "" if shelf.files is None else f"{shelf.files:,}"
+        taken = self.write(painter, line, count, "muted", right=True)
+        self.write(painter, line.adjusted(0, 0, -taken - 8, 0), shelf.title)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        row = self.rowAt(event.position().toPoint().y())
+        if row >= 0 and self.items[row].kind is not Kind.HEADING:
+            self.choose(row)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if self.current is not None and self.current.kind is Kind.HEADING:
+            upward = event.key() in (Qt.Key.Key_Up, Qt.Key.Key_PageUp)
+            self.choose(self.currentIndex().row() + (-1 if upward else 1))

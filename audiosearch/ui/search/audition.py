@@ -1,0 +1,131 @@
+"""Listening to the query and the current match, alone or together."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider, QWidget
+
+from audiosearch.audio.sources import Samples
+from audiosearch.matches import Match
+from audiosearch.ui.context import Context
+from audiosearch.ui.search.inquiry import Inquiry
+from audiosearch.ui.widgets.controls import action, action_button, row
+from audiosearch.workflows.audition import aligned_pair
+
+_VOLUME_STEPS = 100
+
+
+class Audition(QWidget):
+    """The transport buttons, and the actions behind them."""
+
+    def __init__(self, context: Context, inquiry: Inquiry) -> None:
+        super().__init__()
+        self._context, self._inquiry, self._speaker = context, inquiry, context.speaker
+        self._pair: Samples | None = None
+        self._query_was_last = False
+        icon, remember = context.theme.icon, context.remember
+        self.play = action(self, "&Play or pause", self.play_or_pause, "", icon("play"))
+        self.play.setToolTip("Play or pause (Space)")
+        self.switch = action(
+            self, "Switch between &query and match", self._switch, "Q", icon("swap-vertical")
+        )
+        self.compare = action(
+            self, "Query on the left, &warped match on the right", self._compare, "W", icon("headphones")
+        )
+        self.loop = action(self, "&Loop", self._set_controls, "L", icon("repeat"), checked=False)
+        self.match_levels = action(
+            self, "&Match levels", self._set_controls, "M", icon("equal-box"), checked=True
+        )
+        self.automatic = action(self, "Play when &selected", self._set_controls, checked=True)
+        self.volume = QSlider(Qt.Orientation.Horizontal, maximum=_VOLUME_STEPS, value=_VOLUME_STEPS)
+        self.volume.setAccessibleName("Volume")
+        self.volume.setToolTip("Volume")
+        self.volume.setFixedWidth(70)
+        self.volume.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.volume.valueChanged.connect(self._set_controls)
+        for name, control in (
+            ("loop", self.loop),
+            ("match_levels", self.match_levels),
+            ("automatic", self.automatic),
+            ("volume", self.volume),
+        ):
+            remember(f"playback/{name}", control)
+        buttons = map(action_button, (self.play, self.switch, self.compare, self.loop, self.match_levels))
+        self.setLayout(row(*buttons, self.volume, spacing=2))
+        self._shows_pause = False
+        self._speaker.moved.connect(self._show_state)
+        inquiry.aligned.connect(self._enable)
+        inquiry.asked.connect(self._enable)
+        inquiry.current_changed.connect(self._enable)
+        self._set_controls()
+        self._enable()
+
+    @property
+    def query_time(self) -> float | None:
+        """Where playback is in the query's source, if that is what is playing."""
+        question, source = self._inquiry.question, self._speaker.source
+        if source is None or question is None:
+            return None
+        playing = source is self._pair or (
+            source == question.clip.source and (self._query_was_last or self.match_time is None)
+        )
+        return self._speaker.position if playing else None
+
+    @property
+    def match_time(self) -> float | None:
+        match = self._inquiry.current
+        playing = match is not None and self._speaker.source == match.path and not self._query_was_last
+        return self._speaker.position if playing else None
+
+    def play_or_pause(self) -> None:
+        if self._speaker.source is not None:
+            self._speaker.pause_or_resume()
+        elif self._inquiry.current is None or self._query_was_last:
+            self.play_query()
+        else:
+            self.play_match()
+
+    def play_query(self, position: float | None = None) -> None:
+        if (question := self._inquiry.question) is not None:
+            self._query_was_last = True
+            self._speaker.play(question.clip.source, *question.clip.span, position=position)
+
+    def play_match(self, position: float | None = None) -> None:
+        if (match := self._inquiry.current) is not None:
+            self._query_was_last = False
+            self._speaker.play(match.path, match.start, match.end, position=position)
+
+    def go_to(self, match: Match) -> None:
+        self._inquiry.choose(match)
+        self._query_was_last = False
+        if self._speaker.plays_selection:
+            self.play_match()
+
+    def _switch(self) -> None:
+        (self.play_match if self._query_was_last else self.play_query)()
+
+    def _compare(self) -> None:
+        query, match, alignment = self._inquiry.query, self._inquiry.current, self._inquiry.alignment
+        if query is None or match is None or alignment is None:
+            return
+
+        def play(pair: Samples) -> None:
+            if match is self._inquiry.current:
+                self._pair = pair
+                self._speaker.play(pair)
+
+        samples = Samples(query.samples, query.rate, query.offset)
+        self._context.workers.run(lambda _: aligned_pair(samples, match.path, alignment), play, key=self)
+
+    def _set_controls(self) -> None:
+        controls = self._speaker.player.controls
+        controls.loop, controls.match_levels = self.loop.isChecked(), self.match_levels.isChecked()
+        controls.volume = (self.volume.value() / _VOLUME_STEPS) ** 2
+        self._speaker.plays_selection = self.automatic.isChecked()
+
+    def _enable(self) -> None:
+        self.switch.setEnabled(self._inquiry.current is not None)
+        self.compare.setEnabled(self._inquiry.alignment is not None)
+
+    def _show_state(self) -> None:
+        if self._shows_pause != self._speaker.playing:
+            self._shows_pause = self._speaker.playing
+            self.play.setIcon(self._context.theme.icon("pause" if self._shows_pause else "play"))

@@ -1,0 +1,99 @@
+"""Puts the Search tab's questions to the workflows. Imported and called on workers only."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from audiosearch.audio.reader import open_audio
+from audiosearch.audio.sources import Samples, Source
+from audiosearch.errors import QueryError, UnreadableAudioError
+from audiosearch.matches import Alignment, Match
+from audiosearch.progress import Job
+from audiosearch.ui.search.question import Clip, Preferences, Question
+from audiosearch.ui.widgets.sound_view import Region
+from audiosearch.workflows.align import align
+from audiosearch.workflows.collection import FileFilter
+from audiosearch.workflows.query import Query, load_query, recorded_query
+from audiosearch.workflows.search import Searcher, SearchOptions, SearchResult
+from audiosearch.workflows.session import Session
+
+# Anything longer than a song is opened to pick a part from, so only its opening is selected.
+_WHOLE_SECONDS = 600
+_OPENING = Region(0.0, 10.0)
+_LEAST_CONFIDENCE = 0.5
+
+
+class Answer(NamedTuple):
+    query: Query
+    options: SearchOptions
+    result: SearchResult
+
+    @property
+    def prediction(self) -> tuple[str, float] | None:
+        """The query's class and its confidence, if that is worth saying."""
+        label, confidence = self.result.prediction or (None, 0.0)
+        return (label, confidence) if label is not None and confidence >= _LEAST_CONFIDENCE else None
+
+
+class Engine:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._searcher = Searcher(session)
+        self._queries: dict[tuple[Source, tuple[float, float]], Query] = {}
+
+    def warm_up(self) -> None:
+        self._searcher.warm_up()
+
+    def file_clip(self, path: str, job: Job) -> Clip:
+        self._queries = {}  # the file may have been edited since it was last the query
+        name, file = os.path.basename(path), self._session.collection().file(path)
+        with _naming(name), open_audio(path) as stream:
+            duration = (file and file.duration) or stream.claimed_duration or 0.0
+            if duration <= _WHOLE_SECONDS and not (file and file.duration):
+                duration = load_query(path, job=job).duration
+        return Clip(path, name, duration, _OPENING if duration > _WHOLE_SECONDS else None)
+
+    def recorded_clip(self, recording: Samples, name: str) -> Clip:
+        query = recorded_query(recording.samples, recording.rate, name)
+        return Clip(Samples(query.samples, query.rate), name, query.duration)
+
+    def search(self, question: Question, preferences: Preferences, job: Job) -> Answer:
+        clips, known = (question.clip, *question.examples), self._queries
+        query, *examples = queries = [known.get((c.source, c.span)) or _load(c, job) for c in clips]
+        self._queries = {(clip.source, clip.span): query for clip, query in zip(clips, queries, strict=True)}
+        options = SearchOptions(
+            top=preferences.top,
+            mode=preferences.mode,
+            band=question.clip.region.band if question.clip.region else None,
+            emphasis=preferences.emphasis,
+            filter=None if preferences.filter == FileFilter() else preferences.filter,
+            examples=tuple(examples),
+            right=question.right,
+            wrong=question.wrong,
+        )
+        return Answer(query, options, self._searcher.search(query, options, job))
+
+    def align(self, answer: Answer, match: Match) -> Alignment:
+        return align(self._session, answer.query, match, answer.options.band)
+
+    def occurrences(self, answer: Answer, match: Match, job: Job) -> Sequence[Match]:
+        if match.duration < 2 * (match.end - match.start):
+            return [match]
+        return self._searcher.occurrences(answer.query, match.path, answer.options, job)
+
+
+def _load(clip: Clip, job: Job) -> Query:
+    if isinstance(clip.source, Samples):
+        return Query(clip.source.samples, clip.source.rate, clip.name).region(*clip.span)
+    start, end = clip.span if clip.region else (0.0, None)
+    with _naming(clip.name):
+        return load_query(clip.source, start, end, job)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableAudioError as error:
+        raise QueryError(f"{name} {error}.") from error

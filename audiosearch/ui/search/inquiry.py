@@ -1,0 +1,245 @@
+"""The state of the Search tab, and the workers that keep its answer up to date."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from audiosearch.audio.sources import Samples
+from audiosearch.matches import Alignment, Match
+from audiosearch.ui.context import Context
+from audiosearch.ui.search.question import Clip, History, Preferences, Question, same_place
+from audiosearch.ui.widgets.sound_view import Region
+from audiosearch.ui.workers import Pool
+
+if TYPE_CHECKING:
+    from audiosearch.ui.search.engine import Answer, Engine
+    from audiosearch.workflows.query import Query
+
+_MOST_EXAMPLES = 20
+
+
+class Inquiry(QObject):
+    new_query = Signal()
+    asked = Signal()
+    """The question has changed, and a search has begun."""
+    answered = Signal()
+    current_changed = Signal()
+    aligned = Signal()
+    occurrences_found = Signal()
+    got_ready = Signal()
+
+    def __init__(self, context: Context, parent: QObject) -> None:
+        super().__init__(parent)
+        self._context, self._run = context, context.workers.run
+        self.history = History()
+        self.preferences = Preferences()
+        self.answer: Answer | None = None
+        self.problem = ""
+        """Why there is no answer."""
+        self.searching = self.ready = False
+        self.refined = False
+        """Whether the answer is to the same query as the one before."""
+        self.current: Match | None = None
+        self.alignment: Alignment | None = None
+        self.alignment_problem = ""
+        self.occurrences: Sequence[Match] = ()
+        """Of the query in the current match's file, by time."""
+        self._engine: Engine | None = None
+        self._loading = threading.Lock()
+        self._recordings = 0
+        self._fresh = self._stale = self._touched = False
+        context.library_changed.connect(self._library_changed)
+        context.models_changed.connect(self._library_changed)
+
+    @property
+    def question(self) -> Question | None:
+        return self.history.current
+
+    @property
+    def matches(self) -> Sequence[Match]:
+        return self.answer.result.matches if self.answer else ()
+
+    @property
+    def query(self) -> "Query | None":
+        return self.answer.query if self.answer else None
+
+    def warm_up(self) -> None:
+        def ended() -> None:
+            self.ready = True
+            self.got_ready.emit()
+
+        self._run(lambda _: self._load().warm_up(), pool=Pool.BULK, failed=self._context.notify, ended=ended)
+
+    def ask(self, clip: Clip, *examples: Clip) -> None:
+        self.history.add(Question(clip, examples[:_MOST_EXAMPLES]))
+        self._begin()
+
+    def ask_file(self, path: str, start: float = 0.0, end: float | None = None) -> None:
+        region = None if end is None else Region(start, end)
+        self._open([path], lambda clips: self.ask(replace(clips[0], region=region or clips[0].region)))
+
+    def ask_files(self, paths: Sequence[str]) -> None:
+        """The first is the query, and the rest are further examples."""
+        self._open(paths, lambda clips: self.ask(*clips))
+
+    def ask_recording(self, samples: Samples) -> None:
+        self._recordings += 1
+        name = f"Recording {self._recordings}"
+        self._run(lambda _: self._load().recorded_clip(samples, name), self.ask, key=(self, "open"))
+
+    def add_examples(self, paths: Sequence[str]) -> None:
+        self._open(paths, self.add_clips)
+
+    def add_clips(self, clips: list[Clip]) -> None:
+        if self.question is None:
+            self.ask(*clips)
+        else:
+            examples = tuple(dict.fromkeys([*self.question.examples, *clips]))
+            self._amend(replace(self.question, examples=examples[:_MOST_EXAMPLES]))
+            self.new_query.emit()
+
+    def remove_example(self, clip: Clip) -> None:
+        if (question := self.question) is not None:
+            self._amend(replace(question, examples=tuple(c for c in question.examples if c != clip)))
+
+    def select_region(self, region: Region | None) -> None:
+        if self.question is not None:
+            self.ask(replace(self.question.clip, region=region), *self.question.examples)
+
+    def judge(self, matches: list[Match], verdict: bool) -> None:
+        if self.question is not None:
+            self._amend(self.question.judged(matches, verdict))
+
+    def clear_marks(self) -> None:
+        if self.question is not None:
+            self._amend(replace(self.question, right=(), wrong=()))
+
+    def step(self, step: int) -> None:
+        self.history.step(step)
+        self._begin()
+
+    def prefer(self, preferences: Preferences) -> None:
+        if preferences != self.preferences:
+            self.preferences, self._touched = preferences, False
+            self._search()
+
+    def choose(self, match: Match) -> None:
+        self._touched = True
+        if match is not self.current:
+            self._make_current(match, same_file=self.current is not None and self.current.path == match.path)
+
+    def _load(self) -> "Engine":
+        """On a worker: the engine's imports take seconds."""
+        with self._loading:
+            if self._engine is None:
+                from audiosearch.ui.search.engine import Engine
+
+                self._engine = Engine(self._context.session)
+            return self._engine
+
+    def _open(self, paths: Sequence[str], then: Callable[[list[Clip]], None]) -> None:
+        if len(paths) > _MOST_EXAMPLES + 1:
+            self._context.notify(
+                f"A query takes up to {_MOST_EXAMPLES} further examples; the rest were left out."
+            )
+        chosen = paths[: _MOST_EXAMPLES + 1]
+        self._run(
+            lambda job: [self._load().file_clip(path, job) for path in chosen], then, key=(self, "open")
+        )
+
+    def _amend(self, question: Question) -> None:
+        self.history.amend(question)
+        self._search()
+
+    def _begin(self) -> None:
+        self._context.speaker.stop()
+        self._fresh, self._touched = True, False
+        self._search()
+        self.new_query.emit()
+
+    def _library_changed(self) -> None:
+        # A search that is under way is left to finish, or a long scan would never let one.
+        if self.searching:
+            self._stale = True
+        else:
+            self._search()
+
+    def _search(self) -> None:
+        question, preferences = self.question, self.preferences
+        if question is None:
+            return
+        self.searching, self._stale = True, False
+        self._run(
+            lambda job: self._load().search(question, preferences, job),
+            self._adopt,
+            key=(self, "search"),
+            failed=partial(self._adopt, None),
+        )
+        self.asked.emit()
+
+    def _adopt(self, answer: "Answer | None", problem: str = "") -> None:
+        before, current, question = self.matches, self.current, self.question
+        unchanged = not self._fresh and answer and self.answer and list(answer.result.matches) == list(before)
+        self.answer, self.problem, self.searching = answer, problem, False
+        self.refined, self._fresh = not self._fresh, False
+        self._context.result = answer.result if answer else None
+        if not unchanged:
+            self._make_current(
+                self._successor(before, current if self._touched else None, question), same_file=False
+            )
+        self.answered.emit()
+        self._context.result_changed.emit()
+        if self.matches:
+            self._context.speaker.player.prepare()
+        if self._stale:
+            self._search()
+
+    def _successor(
+        self, before: Sequence[Match], current: Match | None, question: Question | None
+    ) -> Match | None:
+        """The same match in the new ranking; if it was marked wrong or has gone, the one now in its place."""
+        matches = self.matches
+        if current is None or not matches:
+            return next(iter(matches), None)
+        same = next((match for match in matches if same_place(match, current)), None)
+        if same is not None and question is not None and question.verdict(same) is not False:
+            return same
+        place = next((n for n, match in enumerate(before) if same_place(match, current)), 0)
+        return matches[min(place, len(matches) - 1)]
+
+    def _make_current(self, match: Match | None, *, same_file: bool) -> None:
+        self.current, self.alignment, self.alignment_problem = match, None, ""
+        self._context.workers.cancel((self, "align"))
+        if not same_file:
+            self.occurrences = ()
+            self._context.workers.cancel((self, "occurrences"))
+        self.current_changed.emit()
+        if match is None or (answer := self.answer) is None:
+            self.aligned.emit()
+            return
+        self._run(
+            lambda _: self._load().align(answer, match),
+            self._adopt_alignment,
+            key=(self, "align"),
+            failed=partial(self._adopt_alignment, None),
+        )
+        if not same_file:
+            self._run(
+                lambda job: self._load().occurrences(answer, match, job),
+                self._adopt_occurrences,
+                key=(self, "occurrences"),
+                failed=self._context.notify,
+            )
+
+    def _adopt_alignment(self, alignment: Alignment | None, problem: str = "") -> None:
+        self.alignment, self.alignment_problem = alignment, problem
+        self.aligned.emit()
+
+    def _adopt_occurrences(self, occurrences: Sequence[Match]) -> None:
+        question = self.question
+        self.occurrences = [o for o in occurrences if question is None or question.verdict(o) is not False]
+        self.occurrences_found.emit()

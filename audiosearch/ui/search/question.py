@@ -1,0 +1,102 @@
+"""What the user is asking, and what they asked before."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from audiosearch.audio.sources import Source
+from audiosearch.matches import Emphasis, Match, Mode
+from audiosearch.ui.widgets.sound_view import Region
+from audiosearch.workflows.collection import FileFilter
+
+_REMEMBERED = 50
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A file or a recording, and the part of it to search for."""
+
+    source: Source
+    name: str
+    duration: float
+    region: Region | None = None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return (self.region.start, self.region.end) if self.region else (0.0, self.duration)
+
+
+@dataclass(frozen=True)
+class Question:
+    clip: Clip
+    examples: tuple[Clip, ...] = ()
+    """Further sounds of the kind that is wanted."""
+    right: tuple[Match, ...] = ()
+    wrong: tuple[Match, ...] = ()
+
+    def verdict(self, match: Match) -> bool | None:
+        """True if the match is marked right, False if wrong."""
+        for verdict, marked in ((True, self.right), (False, self.wrong)):
+            if any(same_place(match, other) for other in marked):
+                return verdict
+        return None
+
+    def judged(self, matches: list[Match], verdict: bool) -> "Question":
+        """With the matches marked; or unmarked, if they all had this mark already."""
+        right, wrong = (
+            tuple(old for old in marked if not any(same_place(old, match) for match in matches))
+            for marked in (self.right, self.wrong)
+        )
+        new = () if all(self.verdict(match) is verdict for match in matches) else tuple(matches)
+        return replace(self, right=right + new * verdict, wrong=wrong + new * (not verdict))
+
+
+def clip_of(match: Match) -> Clip:
+    whole = match.end - match.start > 0.95 * match.duration
+    return Clip(
+        match.path,
+        os.path.basename(match.path),
+        match.duration,
+        None if whole else Region(match.start, match.end),
+    )
+
+
+def same_place(first: Match, second: Match) -> bool:
+    """A match's ends may shift a little when the ranking is refined."""
+    overlap = min(first.end, second.end) - max(first.start, second.start)
+    return first.path == second.path and 2 * overlap >= min(m.end - m.start for m in (first, second))
+
+
+class Preferences(NamedTuple):
+    """What holds from one question to the next."""
+
+    top: int = 50
+    mode: Mode = Mode.AUTO
+    emphasis: Emphasis = Emphasis()
+    filter: FileFilter = FileFilter()
+
+
+class History:
+    """Like a browser's: a new question replaces those ahead."""
+
+    def __init__(self) -> None:
+        self._questions: list[Question] = []
+        self._place = -1
+
+    @property
+    def current(self) -> Question | None:
+        return self._questions[self._place] if self._questions else None
+
+    def can_step(self, step: int) -> bool:
+        return 0 <= self._place + step < len(self._questions)
+
+    def step(self, step: int) -> None:
+        if self.can_step(step):
+            self._place += step
+
+    def add(self, question: Question) -> None:
+        self._questions = [*self._questions[: self._place + 1], question][-_REMEMBERED:]
+        self._place = len(self._questions) - 1
+
+    def amend(self, question: Question) -> None:
+        self._questions[self._place] = question

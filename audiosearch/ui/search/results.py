@@ -1,0 +1,131 @@
+"""The matches beside the alignment of the current one, and what can be done with them."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QSplitter
+
+from audiosearch.matches import Match
+from audiosearch.ui import desktop
+from audiosearch.ui.context import Context
+from audiosearch.ui.labelling import add_label_menu
+from audiosearch.ui.search.alignment_view import AlignmentView
+from audiosearch.ui.search.audition import Audition
+from audiosearch.ui.search.inquiry import Inquiry
+from audiosearch.ui.search.match_list import MatchList
+from audiosearch.ui.search.question import clip_of, same_place
+from audiosearch.ui.search.takeaway import ExportMenu, drag_matches
+from audiosearch.ui.widgets.controls import action, button, column, holding, row
+from audiosearch.ui.widgets.labels import PlainLabel
+
+_NOTHING_CLOSE = "Nothing close was found. These are the nearest sounds."
+
+
+class Results(QSplitter):
+    def __init__(self, context: Context, inquiry: Inquiry, audition: Audition) -> None:
+        super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
+        self._context, self._inquiry, self._audition = context, inquiry, audition
+        self.matches = MatchList(context, inquiry)
+        self.matches.setMinimumWidth(380)
+        self.alignment = AlignmentView(context)
+        self.export_menu = ExportMenu(context, self, "Export &matches", ("match", "matches"), self._exported)
+        self.more_like_this = action(self, "More &like this", self._more_like_this, "Ctrl+M")
+        self.mark_right = action(self, "Mark as &right", lambda: self._judge(self.chosen(), True), "Y")
+        self.mark_wrong = action(self, "Mark as &wrong", lambda: self._judge(self.chosen(), False), "N")
+        self.notice = PlainLabel(wrap=True)
+        self._clear_marks = button("Clear marks", inquiry.clear_marks)
+        self._banner = holding(row(self.notice, self._clear_marks, stretch=self.notice), "banner")
+        self._banner.setContentsMargins(8, 3, 3, 3)
+        self.addWidget(
+            holding(column(self._banner, self.matches, stretch=self.matches, margin=3, spacing=2), "card")
+        )
+        self.addWidget(holding(column(self.alignment, margin=1), "card"))
+        self.setSizes([560, 400])
+
+        self.matches.chosen.connect(audition.go_to)
+        self.matches.opened.connect(self._more_like_this)
+        self.matches.sought.connect(audition.play_match)
+        self.matches.judged.connect(self._judge)
+        self.matches.drag_started.connect(self._drag)
+        self.matches.menu_opening.connect(self._fill_menu)
+        self.alignment.clicked.connect(audition.play_match)
+        inquiry.answered.connect(self._show_matches)
+        inquiry.current_changed.connect(self._show_current)
+        inquiry.aligned.connect(self._show_alignment)
+
+    def _show_matches(self) -> None:
+        inquiry = self._inquiry
+        self.matches.show_items(inquiry.matches, keep_place=inquiry.refined)
+        self._show_current()
+        question = inquiry.question
+        marks = {"right": len(question.right), "wrong": len(question.wrong)} if question else {}
+        marked = " and ".join(f"{count} {verdict}" for verdict, count in marks.items() if count)
+        self.notice.setText(
+            f"Ranked by your marks: {marked}."
+            if marked
+            else _NOTHING_CLOSE
+            if inquiry.answer and inquiry.answer.result.nothing_close
+            else ""
+        )
+        self._banner.setVisible(bool(self.notice.text()))
+        self._clear_marks.setVisible(bool(marked))
+
+    def _show_current(self) -> None:
+        current = self._inquiry.current
+        if current is not self.matches.current:
+            rows = [n for n, match in enumerate(self.matches.items) if current and same_place(match, current)]
+            self.matches.select(rows[:1])
+            self.matches.scrollTo(self.matches.currentIndex())
+
+    def _show_alignment(self) -> None:
+        inquiry = self._inquiry
+        if inquiry.question and inquiry.query and inquiry.current and inquiry.alignment:
+            self.alignment.show_alignment(
+                inquiry.question.clip.source, inquiry.query.offset, inquiry.current, inquiry.alignment
+            )
+        else:
+            self.alignment.clear(inquiry.alignment_problem)
+
+    def chosen(self) -> list[Match]:
+        """An occurrence picked on the timeline may lie beyond the end of the list."""
+        return self.matches.selected() or ([self._inquiry.current] if self._inquiry.current else [])
+
+    def _exported(self) -> tuple[str, Sequence[Match]]:
+        question = self._inquiry.question
+        if question is None:
+            return "", []
+        if self.matches.selected_count > 1:
+            return question.clip.name, self.matches.selected()
+        return question.clip.name, [m for m in self.matches.items if question.verdict(m) is not False]
+
+    def _more_like_this(self) -> None:
+        if chosen := self.chosen():
+            self._inquiry.ask(*map(clip_of, chosen))
+
+    def _judge(self, matches: list[Match], verdict: bool) -> None:
+        if matches:
+            self._inquiry.judge(matches, verdict)
+            self.matches.viewport().update()
+
+    def _drag(self, excerpts: bool) -> None:
+        drag_matches(self._context, self.matches, self.matches.selected(), excerpts=excerpts)
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        if not (chosen := self.matches.selected()):
+            return
+        paths = list(dict.fromkeys(match.path for match in chosen))
+        menu.addAction(self.more_like_this)
+        menu.addAction(
+            "Add to the query as an example", lambda: self._inquiry.add_clips(list(map(clip_of, chosen)))
+        )
+        menu.addActions([self.mark_right, self.mark_wrong])
+        menu.addSeparator()
+        add_label_menu(menu, self._context, self, paths)
+        menu.addSeparator()
+        desktop.add_file_actions(menu, paths)
+        name = self._exported()[0]
+        export = ExportMenu(
+            self._context, self, "Export the selection", ("match", "matches"), lambda: (name, chosen)
+        )
+        menu.destroyed.connect(export.deleteLater)
+        menu.addMenu(export)

@@ -1,0 +1,113 @@
+"""The current match's whole file, with every occurrence of the query marked along it."""
+
+import os
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from audiosearch.matches import Match
+from audiosearch.ui.context import Context
+from audiosearch.ui.search.audition import Audition
+from audiosearch.ui.search.inquiry import Inquiry
+from audiosearch.ui.search.question import Clip, same_place
+from audiosearch.ui.search.takeaway import DragHandle, ExportMenu
+from audiosearch.ui.text import counted, literal
+from audiosearch.ui.widgets.controls import action, action_button, button, column, holding, row
+from audiosearch.ui.widgets.labels import ElidedLabel
+from audiosearch.ui.widgets.sound_view import Region, SoundView
+
+_NEAR_PIXELS = 4
+
+
+class Timeline(QWidget):
+    def __init__(self, context: Context, inquiry: Inquiry, audition: Audition) -> None:
+        super().__init__()
+        self._inquiry, self._audition, icon = inquiry, audition, context.theme.icon
+        self.view = SoundView(context, "Timeline of the match's file", "faint")
+        self.view.setToolTip(
+            "Click a mark to hear it, or anywhere to listen from there.\n"
+            "Scroll to zoom; drag to select a new query."
+        )
+        self.name = ElidedLabel(role="heading")
+        self.previous = action(self, "Previous occurrence", lambda: self._step(-1), "[", icon("chevron-left"))
+        self.next = action(self, "Next occurrence", lambda: self._step(1), "]", icon("chevron-right"))
+        self.export_menu = ExportMenu(
+            context, self, "Export &occurrences", ("occurrence", "occurrences"), self._exported
+        )
+        self.occurrences = button("", lambda: None, tip="Export every occurrence in this file")
+        self.occurrences.setMenu(self.export_menu)
+        self._steps = holding(
+            row(action_button(self.previous), self.occurrences, action_button(self.next), spacing=1)
+        )
+        self.use_selection = button("Search for the selection", self._search_selection, icon("magnify"))
+        handles = (DragHandle(context, lambda: inquiry.current, excerpt=excerpt) for excerpt in (False, True))
+        tools = row(audition, self.name, self.use_selection, self._steps, *handles, stretch=self.name)
+        tools.insertSpacing(1, 8)
+        card = holding(column(self.view, margin=3), "card")
+        self.setLayout(column(tools, card, stretch=card))
+
+        self.view.clicked.connect(self._listen)
+        self.view.region_changed.connect(self._show_selection)
+        self.view.menu_opening.connect(self._fill_menu)
+        inquiry.current_changed.connect(self._show_match)
+        inquiry.occurrences_found.connect(self._show_occurrences)
+        self._show_match()
+
+    def _show_match(self) -> None:
+        match = self._inquiry.current
+        self.name.setText(os.path.basename(match.path) if match else "")
+        self.name.setToolTip(literal(match.path) if match else "")
+        self.view.show_source(match.path if match else None, match.duration if match else 1.0)
+        self._show_selection(None)
+        self._show_occurrences()
+        start, end = self.view.in_sight
+        if match is not None and not start <= (middle := (match.start + match.end) / 2) <= end:
+            self.view.show_range(middle - (end - start) / 2, middle + (end - start) / 2)
+
+    def _show_occurrences(self) -> None:
+        match, occurrences = self._inquiry.current, self._inquiry.occurrences
+        self.view.show_marks(
+            [(o.start, o.end) for o in occurrences], (match.start, match.end) if match else None
+        )
+        self.occurrences.setText(f"{counted(len(occurrences), 'occurrence')}  ")
+        self._steps.setVisible(len(occurrences) > 1)
+
+    def _show_selection(self, region: Region | None) -> None:
+        self.view.show_region(region)
+        self.use_selection.setVisible(region is not None)
+
+    def _search_selection(self) -> None:
+        if (match := self._inquiry.current) is not None:
+            self._inquiry.ask(
+                Clip(match.path, os.path.basename(match.path), match.duration, self.view.region)
+            )
+
+    def _listen(self, time: float) -> None:
+        current, x_of = self._inquiry.current, self.view.x_of
+        near = [
+            o
+            for o in self._inquiry.occurrences
+            if x_of(o.start) - _NEAR_PIXELS <= x_of(time) <= x_of(o.end) + _NEAR_PIXELS
+        ]
+        if near and current is not None:
+            found = min(near, key=lambda o: abs((o.start + o.end) / 2 - time))
+            if not same_place(found, current) or x_of(found.end) - x_of(found.start) < 4 * _NEAR_PIXELS:
+                self._inquiry.choose(found)
+                self._audition.play_match()
+                return
+        self._audition.play_match(time)
+
+    def _step(self, step: int) -> None:
+        if (current := self._inquiry.current) is not None:
+            others = [o for o in self._inquiry.occurrences if not same_place(o, current)][::step]
+            if following := next((o for o in others if (o.start - current.start) * step > 0), None):
+                self._audition.go_to(following)
+
+    def _exported(self) -> tuple[str, Sequence[Match]]:
+        question = self._inquiry.question
+        return question.clip.name if question else "", self._inquiry.occurrences
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        if self.view.region is not None:
+            menu.addAction(self.use_selection.text(), self._search_selection)
+        menu.addMenu(self.export_menu)

@@ -1,0 +1,154 @@
+"""The Search tab: the query above, the matches in the middle, and the current match's file below."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from audiosearch.audio.sources import Samples
+from audiosearch.ui.context import Context
+from audiosearch.ui.search.audition import Audition
+from audiosearch.ui.search.inquiry import Inquiry
+from audiosearch.ui.search.query_panel import QueryPanel
+from audiosearch.ui.search.refine import RefineBar
+from audiosearch.ui.search.results import Results
+from audiosearch.ui.search.timeline import Timeline
+from audiosearch.ui.widgets.controls import action, action_button, button, column, holding, row
+from audiosearch.ui.widgets.empty_state import EmptyState
+from audiosearch.workflows.collection import FileFilter
+
+
+class SearchView(QWidget):
+    """``first_steps`` are the buttons to show while the library has no folders."""
+
+    def __init__(self, context: Context, *first_steps: QWidget) -> None:
+        super().__init__()
+        self._context, self._first_steps, icon = context, first_steps, context.theme.icon
+        self.inquiry = inquiry = Inquiry(context, self)
+        self.audition = Audition(context, inquiry)
+        self.query = QueryPanel(context, inquiry)
+        self.refine = RefineBar(context, inquiry)
+        self.results = Results(context, inquiry, self.audition)
+        self.timeline = Timeline(context, inquiry, self.audition)
+        self._views = self.query.view, self.timeline.view
+        self.spectrogram = action(
+            self, "&Spectrogram", self._choose_picture, "S", icon("blur-linear"), checked=False
+        )
+        self.zoom_in = action(self, "Zoom &in", lambda: self._zoom(2.0), QKeySequence.StandardKey.ZoomIn)
+        self.zoom_in.setShortcuts([*self.zoom_in.shortcuts(), QKeySequence("Ctrl+=")])
+        self.zoom_out = action(self, "Zoom &out", lambda: self._zoom(0.5), QKeySequence.StandardKey.ZoomOut)
+        self.show_all = action(self, "Show &all", lambda: self._zoom(1e-9), "Ctrl+0")
+        self.spectrogram.setToolTip("Spectrogram: box a time and a band on it to search for that alone (S)")
+        context.remember("search/spectrogram", self.spectrogram)
+        self._choose_picture()
+        picture = action_button(self.spectrogram)
+        picture.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.query.tools.addWidget(picture)
+        self._export = button(
+            "Export  ",
+            lambda: None,
+            icon("export-variant"),
+            "Save the matches as a table, as labels or as audio",
+        )
+        self._export.setMenu(self.results.export_menu)
+        self.refine.tools.addWidget(self._export)
+        self._reset = button("Reset the filters", self.refine.reset)
+        self.empty = EmptyState(
+            context.theme, "magnify", "Opening the library…", "", *first_steps, self._reset
+        )
+        self._stack = QStackedWidget()
+        self._stack.addWidget(holding(row(self.empty), "card"))
+        self._stack.addWidget(self.results)
+        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        for part in (
+            self.query,
+            holding(column(self.refine, self._stack, stretch=self._stack)),
+            self.timeline,
+        ):
+            self.splitter.addWidget(part)
+        self.splitter.setSizes([140, 360, 120])
+        self.setLayout(column(self.splitter))
+
+        self.query.view.clicked.connect(self.audition.play_query)
+        for change in (
+            inquiry.asked,
+            inquiry.answered,
+            context.library_changed,
+            self.query.recording.switched,
+        ):
+            change.connect(self._show_state)
+        inquiry.answered.connect(self._present)
+        context.speaker.moved.connect(self._follow_playback)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        inquiry, collection = self.inquiry, self._context.collection
+        has_matches, new_user = bool(inquiry.matches), collection is not None and not collection.roots
+        self._stack.setCurrentIndex(int(has_matches))
+        self.timeline.setVisible(has_matches)
+        self.refine.setVisible(not new_user)
+        self.query.setVisible(not new_user or inquiry.question is not None or self.query.recording.active)
+        self._export.setEnabled(has_matches)
+        for step in self._first_steps:
+            step.setVisible(new_user)
+        filtered = inquiry.question is not None and inquiry.preferences.filter != FileFilter()
+        self._reset.setVisible(filtered and not inquiry.searching)
+        if collection is None:
+            return
+        if new_user:
+            self.empty.say(
+                "Find sounds by how they sound",
+                "Add a folder of recordings or samples, or drop one on this window. "
+                "Your files are only read: never changed, moved or sent anywhere.",
+                "waveform",
+            )
+        elif inquiry.searching:
+            self.empty.say(
+                "Searching…",
+                "" if inquiry.ready else "The first search takes longer, while the program gets ready.",
+                "magnify",
+            )
+        elif not len(collection.corpus):
+            self.empty.say(
+                "No sounds to search yet",
+                "They can be searched as soon as they are read. "
+                "Files that cannot be read are listed under Problems.",
+                "timer-sand",
+            )
+        elif inquiry.problem:
+            self.empty.say("Cannot search for this", inquiry.problem, "alert-circle-outline")
+        elif inquiry.question is None:
+            self.empty.say(
+                "What are you looking for?",
+                "Record the sound, open a clip of it, or double-click a file in the library.",
+                "magnify",
+            )
+        else:
+            self.empty.say(
+                "No matches",
+                "No sound meets the filters." if filtered else "Try another query.",
+                "filter-outline",
+            )
+
+    def _present(self) -> None:
+        inquiry = self.inquiry
+        if inquiry.refined or inquiry.question is None or inquiry.current is None:
+            return
+        if self.isVisible():
+            self.results.matches.setFocus()
+        clip = inquiry.question.clip
+        if isinstance(clip.source, Samples) and clip.region is None and not self.query.recording.active:
+            self.audition.go_to(inquiry.current)  # a sound made aloud gets its answer aloud
+
+    def _choose_picture(self) -> None:
+        for view in self._views:
+            view.set_spectrogram(self.spectrogram.isChecked())
+
+    def _zoom(self, factor: float) -> None:
+        on_query = self.query.view.hasFocus() or not self.timeline.isVisible()
+        (self.query.view if on_query else self.timeline.view).zoom_by(factor)
+
+    def _follow_playback(self) -> None:
+        query_time, match_time = self.audition.query_time, self.audition.match_time
+        self.query.view.show_playhead(query_time)
+        self.timeline.view.show_playhead(match_time)
+        self.results.alignment.follow(query_time=query_time, match_time=match_time)

@@ -1,0 +1,51 @@
+"""Tabs that are built when first shown, so that launching does not pay for them."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from audiosearch.ui.context import Context
+from audiosearch.ui.widgets.controls import column
+from audiosearch.ui.widgets.empty_state import EmptyState
+
+ViewType = Callable[[Context], QWidget]
+
+
+def _train() -> ViewType:
+    from audiosearch.ui.train.view import TrainView
+
+    return TrainView
+
+
+def _evolve() -> ViewType:
+    from audiosearch.ui.evolve.view import EvolveView
+
+    return EvolveView
+
+
+def _map() -> ViewType:
+    from audiosearch.ui.map.view import MapView
+
+    return MapView
+
+
+LATER_TABS = {"Train": _train, "Evolve": _evolve, "Map": _map}
+
+
+class LaterTab(QWidget):
+    def __init__(self, context: Context, find_type: Callable[[], ViewType]) -> None:
+        super().__init__()
+        self._context, self._find_type = context, find_type
+        self.view: QWidget | None = None
+        self._waiting = EmptyState(context.theme, "timer-sand", "Loading…")
+        self._layout = column(self._waiting)
+        self.setLayout(self._layout)
+
+    def showEvent(self, event: object) -> None:
+        if self.view is None:
+            self._context.workers.run(lambda _: self._find_type(), self._build, key=self)
+
+    def _build(self, view_type: ViewType) -> None:
+        self.view = view_type(self._context)
+        self._waiting.hide()
+        self._layout.addWidget(self.view)

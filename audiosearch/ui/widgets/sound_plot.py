@@ -1,0 +1,167 @@
+"""A sound as a waveform or a spectrogram, drawn afresh for whatever stretch is in sight."""
+
+import math
+from typing import NamedTuple
+
+import pyqtgraph as pg
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QWheelEvent
+
+from audiosearch.arrays import Floats, Ints
+from audiosearch.audio.sources import Source
+from audiosearch.progress import Job
+from audiosearch.ui.context import Context
+from audiosearch.ui.widgets import axes
+from audiosearch.ui.widgets.plot import Plot
+from audiosearch.ui.workers import Pool
+from audiosearch.workflows import overview
+
+_SHORTEST_VIEW = 0.01
+_REDRAW_MILLISECONDS = 40
+_AXIS_WIDTH = 52
+
+
+class _Spectrum(NamedTuple):
+    start: float
+    end: float
+    highest: float
+    image: Ints
+
+
+class SoundPlot(Plot):
+    """The wheel zooms about the pointer; sideways or with Shift, it scrolls."""
+
+    def __init__(self, context: Context, name: str, role: str) -> None:
+        self.source: Source | None = None
+        super().__init__(context.theme, name, axisItems={"bottom": axes.TimeAxis("bottom")})
+        self.context, self.role = context, role
+        self.duration = 1.0
+        self.as_spectrogram = False
+        self.highest: float | None = None
+        """The top of the spectrogram on show, in hertz."""
+        self.problem = ""
+        self.curve = pg.PlotCurveItem(antialias=False, skipFiniteCheck=True)
+        self.image = pg.ImageItem()
+        self.addItem(self.image)
+        self.addItem(self.curve)
+        self.plotItem.vb.disableAutoRange()
+        self.plotItem.layout.setContentsMargins(0, 4, 8, 0)
+        self.plotItem.getAxis("left").setWidth(_AXIS_WIDTH)
+        self.plotItem.getAxis("left").setTicks([[]])
+        self.setMinimumHeight(64)
+        self._redraw_soon = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
+        self._redraw_soon.timeout.connect(self._redraw)
+        self.plotItem.vb.sigResized.connect(lambda: self._redraw_soon.start())
+        self._colour()
+        context.theme.changed.connect(self._colour)
+
+    @property
+    def in_sight(self) -> tuple[float, float]:
+        start, end = self.plotItem.vb.viewRange()[0]
+        return start, end
+
+    def show_source(self, source: Source | None, duration: float = 1.0) -> None:
+        if source == self.source and source is not None:
+            return
+        self.source, self.duration, self.problem = source, max(duration, 1e-4), ""
+        self.context.workers.cancel((self, "picture"))
+        self.context.workers.cancel((self, "outline"))
+        self.curve.setData([], [])
+        self.image.clear()
+        self.show_all()
+        self._redraw_soon.start(0)
+
+    def show_peaks(self, peaks: Floats, seconds: float, span: float) -> None:
+        """A recording as it grows, in a view that is ``span`` seconds wide."""
+        self._draw_waveform(overview.Waveform(0, seconds, -peaks, peaks, exact=True), least_peak=0.05)
+        self.setXRange(max(0.0, seconds - span), max(span, seconds), padding=0)
+
+    def set_spectrogram(self, wanted: bool) -> None:
+        self.as_spectrogram = wanted
+        self._redraw()
+
+    def show_all(self) -> None:
+        self.show_range(0.0, self.duration)
+
+    def show_range(self, start: float, end: float) -> None:
+        span = min(max(end - start, _SHORTEST_VIEW), self.duration)
+        start = min(max(start, 0.0), self.duration - span)
+        self.setXRange(start, start + span, padding=0)
+        self.viewport().update()
+        self._redraw_soon.start(_REDRAW_MILLISECONDS)
+
+    def zoom(self, factor: float, about: float) -> None:
+        """Magnify by ``factor``, keeping the time ``about`` where it is."""
+        start, end = self.in_sight
+        factor = min(factor, max(1.0, (end - start) / _SHORTEST_VIEW))
+        self.show_range(about - (about - start) / factor, about + (end - about) / factor)
+
+    def scroll_by(self, share: float) -> None:
+        start, end = self.in_sight
+        self.show_range(start + share * (end - start), end + share * (end - start))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        across, down = event.angleDelta().x() / 120, event.angleDelta().y() / 120
+        if self.source is None:
+            return
+        if abs(across) > abs(down) or event.modifiers():
+            self.scroll_by(-0.15 * (across or down))
+        else:
+            self.zoom(1.5**down, self.plotItem.vb.mapSceneToView(event.position()).x())
+
+    def _colour(self) -> None:
+        self.curve.setPen(self.theme.colour(self.role))
+        self.image.setColorMap(self.theme.colour_map("spectrum"))
+
+    def _redraw(self) -> None:
+        source, (start, end), run = self.source, self.in_sight, self.context.workers.run
+        if source is None:
+            return
+        columns = max(64, round(self.plotItem.vb.width() * self.devicePixelRatioF()))
+
+        def spectrum(job: Job) -> _Spectrum:
+            picture = overview.spectrogram(source, start, end, columns, job)
+            return _Spectrum(start, end, picture.max_frequency, axes.spectrogram_image(picture))
+
+        def waveform(job: Job) -> overview.Waveform:
+            return overview.waveform(source, start, end, columns, job)
+
+        if self.as_spectrogram:
+            run(spectrum, self._draw_spectrum, key=(self, "picture"), failed=self._fail)
+        else:
+            run(waveform, self._draw_and_refine, key=(self, "picture"), failed=self._fail)
+
+    def _draw_and_refine(self, wave: overview.Waveform) -> None:
+        """A long stretch is first drawn from samples, which miss short events; one full pass mends that."""
+        self._draw_waveform(wave)
+        source, workers = self.source, self.context.workers
+        if not wave.exact and source is not None and not workers.running((self, "outline")):
+            workers.run(
+                lambda job: overview.waveform(source, wave.start, wave.end, 1, job, exact=True),
+                lambda _: self._redraw(),
+                key=(self, "outline"),
+                pool=Pool.BULK,
+                failed=self._fail,
+            )
+
+    def _draw_waveform(self, wave: overview.Waveform, least_peak: float = 1e-6) -> None:
+        peak = max(float(wave.high.max(initial=0)), -float(wave.low.min(initial=0)), least_peak)
+        self.highest = None
+        self.image.clear()
+        self.curve.setData(*axes.zigzag(wave.start, wave.end, wave.low / peak, wave.high / peak))
+        self.setYRange(-1.25, 1.25, padding=0)
+        self.plotItem.getAxis("left").setTicks(
+            [[(1, f"{20 * math.log10(peak):.0f} dB".replace("-0 ", "0 "))]]
+        )
+
+    def _draw_spectrum(self, spectrum: _Spectrum) -> None:
+        self.highest = spectrum.highest
+        self.curve.setData([], [])
+        axes.place_image(self.image, spectrum.image, spectrum.start, 0, spectrum.end - spectrum.start, 1)
+        self.setYRange(0, 1, padding=0)
+        ticks = axes.frequency_ticks(spectrum.highest, self.plotItem.vb.height())
+        self.plotItem.getAxis("left").setTicks([ticks])
+
+    def _fail(self, reason: str) -> None:
+        self.problem = f"This file {reason}."
+        self.viewport().update()

@@ -1,0 +1,172 @@
+"""The main window, for one library."""
+
+import os
+from collections.abc import Sequence
+
+from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtWidgets import QAbstractButton, QMainWindow, QMessageBox, QSplitter, QTabWidget
+
+from audiosearch.ui import desktop
+from audiosearch.ui.context import Context
+from audiosearch.ui.labelling import ask_to_label
+from audiosearch.ui.library.panel import LibraryPanel
+from audiosearch.ui.search.view import SearchView
+from audiosearch.ui.status_strip import StatusStrip
+from audiosearch.ui.tabs import LATER_TABS, LaterTab
+from audiosearch.ui.widgets import dialogs
+from audiosearch.ui.widgets.controls import button, column, holding
+
+_USUAL_SIZE = 1360, 840
+_PREPARING = "Getting ready to search. The first launch takes longer, to compile the audio code."
+
+
+class MainWindow(QMainWindow):
+    demo_requested = Signal()
+    closed = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(acceptDrops=True)
+        self.context = context
+        self.stopped_cleanly = True
+        self._started = False
+        self._message: QMessageBox | None = None
+        self.library = LibraryPanel(context)
+        icon = context.theme.icon
+        self.demo_button = button(
+            "Try the demo",
+            self.demo_requested.emit,
+            icon("play-circle-outline"),
+            "Open a small library of synthesised sounds, apart from your own",
+        )
+        add = button(
+            "Add a folder…", self.library.folders.ask_to_add, icon("plus", "on_accent"), primary=True
+        )
+        self.search = SearchView(context, add, self.demo_button)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.search, "Search")
+        for title, find_type in LATER_TABS.items():
+            self.tabs.addTab(LaterTab(context, find_type), title)
+        self.status = StatusStrip(context)
+        self.setStatusBar(self.status)
+        self._splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=12)
+        self._splitter.addWidget(self.library)
+        self._splitter.addWidget(self.tabs)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setSizes([272, 980])
+        body = column(self._splitter)
+        body.setContentsMargins(8, 4, 8, 8)
+        self.setCentralWidget(holding(body))
+        self._restore_layout()
+        self.setFocus()
+
+        context.search_requested.connect(lambda request: self.search.inquiry.ask_file(*request))
+        context.workers.failed.connect(self.complain)
+        context.speaker.failed.connect(self.status.warn)
+        context.index_lost.connect(self.library.folders.rescan)
+        self.library.example_requested.connect(self.search.inquiry.add_examples)
+        self.search.inquiry.new_query.connect(lambda: self.tabs.setCurrentWidget(self.search))
+        self.search.inquiry.got_ready.connect(lambda: self.status.set_standing(""))
+
+    def paintEvent(self, event: object) -> None:
+        if not self._started:
+            self._started = True
+            QTimer.singleShot(0, self, self._start)
+
+    def _start(self) -> None:
+        """Workers wait for the first paint, which they would slow."""
+        self.context.start()
+        self.library.folders.start()
+        self.status.set_standing(_PREPARING)
+        self.search.inquiry.warm_up()
+
+    def complain(self, message: str) -> None:
+        """One box at a time: a full disk would otherwise bury the window in them."""
+        if self._message is None:
+            self._message = dialogs.tell(self, "AudioSearch", message)
+            self._message.finished.connect(lambda: setattr(self, "_message", None))
+        else:
+            self.status.warn(message)
+
+    def take(self, paths: Sequence[str]) -> None:
+        """Folders join the library; files become the query."""
+
+        def sorted_out(folders: list[str]) -> None:
+            if folders:
+                self.library.folders.add(folders)
+            if files := [path for path in paths if path not in folders]:
+                self.search.inquiry.ask_files(files)
+
+        self.context.workers.run(lambda _: list(filter(os.path.isdir, paths)), sorted_out)
+
+    def play_or_pause(self) -> None:
+        focus = self.focusWidget()
+        if isinstance(focus, QAbstractButton):
+            focus.click()  # someone who reached a button by Tab expects Space to press it
+        elif focus is self.library.files and self.context.speaker.source is None:
+            self.library.play_current()
+        else:
+            self.search.audition.play_or_pause()
+
+    def stop(self) -> None:
+        self.search.query.recording.discard()
+        self.context.speaker.stop()
+
+    def selected_paths(self) -> list[str]:
+        """Of the matches while the Search tab is in use, and else of the library's list."""
+        if self.focusWidget() is self.library.files or not self.search.results.isVisible():
+            return self.library.selected_paths()
+        return list(dict.fromkeys(match.path for match in self.search.results.chosen()))
+
+    def label_selection(self) -> None:
+        ask_to_label(self.context, self, self.selected_paths())
+
+    def reveal_selection(self) -> None:
+        for path in self.selected_paths()[:1]:
+            desktop.reveal(path)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self._allow(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        self._allow(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := self._allow(event):
+            self.take(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        settings = self.context.settings
+        settings.setValue("layout/window", self.saveGeometry())
+        for name, splitter in self._splitters().items():
+            settings.setValue(f"layout/{name}", splitter.saveState())
+        settings.sync()
+        self.hide()
+        self.search.query.recording.discard()
+        self.stopped_cleanly = self.context.close()
+        self.library.folders.close()
+        self.closed.emit()
+
+    def _allow(self, event: QDropEvent) -> list[str]:
+        """Only as a copy: the program that a move came from would delete the files."""
+        paths = desktop.dropped_paths(event)
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(bool(paths))
+        return paths
+
+    def _splitters(self) -> dict[str, QSplitter]:
+        return {
+            "sides": self._splitter,
+            "library": self.library.splitter,
+            "search": self.search.splitter,
+            "results": self.search.results,
+        }
+
+    def _restore_layout(self) -> None:
+        settings, screen = self.context.settings, self.screen().availableSize()
+        self.resize(min(_USUAL_SIZE[0], screen.width()), min(_USUAL_SIZE[1], screen.height()))
+        if isinstance(geometry := settings.value("layout/window"), QByteArray):
+            self.restoreGeometry(geometry)
+        for name, splitter in self._splitters().items():
+            if isinstance(state := settings.value(f"layout/{name}"), QByteArray):
+                splitter.restoreState(state)

@@ -1,0 +1,113 @@
+"""Driving the real window as a user would: for tests, benchmarks and screenshots."""
+
+import time
+
+from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMenu
+
+from audiosearch.ui.desktop import file_url
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def wait(seconds):
+    """Unlike QTest.qWait, this lets go of the GIL."""
+    loop = QEventLoop()
+    QTimer.singleShot(round(seconds * 1000), loop.quit)
+    loop.exec()
+
+
+def wait_until(condition, seconds=240, step=0.005):
+    """Patient by default: the first job of a run may have to compile its kernels."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        wait(step)
+
+
+def settle(context, *, stages=True):
+    """Wait until the workers, and the stages that would follow, have had nothing to do for a moment."""
+    busy_at = time.monotonic()
+
+    def quiet():
+        nonlocal busy_at
+        if not context.workers.idle or (stages and not context.stages.idle):
+            busy_at = time.monotonic()
+        return time.monotonic() - busy_at > 0.06
+
+    wait_until(quiet)
+
+
+def open_window(windows, library, size=(1280, 720)):
+    window = windows.show(str(library))
+    ready(window, size)
+    return window
+
+
+def ready(window, size=(1280, 720)):
+    window.resize(*size)
+    window.activateWindow()
+    wait_until(lambda: window.isActiveWindow() and window.context.collection is not None)
+
+
+def click(widget, point=None):
+    QTest.mouseClick(widget, LEFT, pos=point or widget.rect().center())
+
+
+def press(window, keys):
+    """A key or a shortcut, such as "Down" or "Ctrl+Z", sent wherever the focus is."""
+    combination = QKeySequence(keys)[0]
+    QTest.keyClick(window.focusWidget() or window, combination.key(), combination.keyboardModifiers())
+
+
+def row_point(view, row):
+    """A place on the name of a list's row, once that is in sight."""
+    view.scrollTo(view.model().index(row, 0))
+    return QPoint(60, view.row_area(row).center().y())
+
+
+def click_row(view, row, modifier=Qt.KeyboardModifier.NoModifier):
+    view.setFocus()
+    QTest.mouseClick(view.viewport(), LEFT, modifier, row_point(view, row))
+
+
+def double_click_row(view, row):
+    click_row(view, row)
+    QTest.mouseDClick(view.viewport(), LEFT, pos=row_point(view, row))
+
+
+def drag(widget, start, end, meanwhile=lambda: None):
+    QTest.mousePress(widget, LEFT, pos=start)
+    QTest.mouseMove(widget, (start + end) / 2)
+    QTest.mouseMove(widget, end)
+    meanwhile()
+    QTest.mouseRelease(widget, LEFT, pos=end)
+
+
+def drop(window, *paths, actions=Qt.DropAction.CopyAction | Qt.DropAction.MoveAction):
+    """Drop files with Shift held, which asks for a move. Returns the action that the window took."""
+    data = QMimeData()
+    data.setUrls([file_url(str(path)) for path in paths])
+    state = actions, data, LEFT, Qt.KeyboardModifier.ShiftModifier
+    QApplication.sendEvent(window, QDragEnterEvent(QPointF(600, 300), *state))
+    event = QDropEvent(QPointF(600, 300), *state)
+    QApplication.sendEvent(window, event)
+    return event.dropAction() if event.isAccepted() else None
+
+
+def choose(view, *titles):
+    """Pick an entry, through submenus, from the context menu of a list or a plot."""
+    top = menu = QMenu()
+    view.menu_opening.emit(top)
+    for title in titles:
+        entry = next(entry for entry in menu.actions() if entry.text().startswith(title))
+        if title is titles[-1]:
+            entry.trigger()
+        else:
+            menu = next(
+                sub
+                for sub in view.window().findChildren(QMenu) + top.findChildren(QMenu)
+                if sub.menuAction() is entry
+            )

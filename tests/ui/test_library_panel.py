@@ -1,0 +1,157 @@
+import os
+import shutil
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from audiosearch.ui.library.shelves import Kind
+from audiosearch.ui.stages import EXTRACT
+from audiosearch.ui.widgets import dialogs
+from tests.support.libraries import write_clips
+from tests.support.windows import choose, click, click_row, drop, press, settle, wait, wait_until
+
+pytestmark = pytest.mark.usefixtures("no_learning")
+NAMES = ("dog/near/rex.wav", "dog/far/fido.wav", "rain/roof.wav", "loose.wav")
+
+
+@pytest.fixture
+def sounds(tmp_path):
+    write_clips(tmp_path / "takes", *NAMES)
+    return tmp_path / "takes"
+
+
+def shelves(window):
+    return {shelf.title: shelf.files for shelf in window.library.shelves.items}
+
+
+def listed(window):
+    settle(window.context)
+    return {os.path.basename(file.path): file.label for file in window.library.files.items}
+
+
+def test_a_dropped_folder_is_copied_never_moved_and_is_there_at_the_next_launch(open_window, sounds):
+    window = open_window()
+    assert window.demo_button.isVisible()
+    assert drop(window, sounds, actions=Qt.DropAction.MoveAction) is None
+    assert drop(window, sounds) == Qt.DropAction.CopyAction
+    assert listed(window) == {"rex.wav": "dog", "fido.wav": "dog", "roof.wav": "rain", "loose.wav": None}
+    assert shelves(window).items() >= {"takes": 4, "dog": 2, "rain": 1, "Unlabelled": 1}.items()
+    assert not window.demo_button.isVisible()
+
+    library = window.context.session.library.folder
+    window.close()
+    write_clips(sounds, "rain/tent.wav")
+    assert listed(open_window(library=library))["tent.wav"] == "rain"
+
+
+def test_files_added_while_the_window_is_open_appear_and_the_selection_stays(open_window, sounds):
+    window = open_window(sounds)
+    click_row(window.library.files, 3)
+    write_clips(sounds, "dog/a pup.wav")
+    wait_until(lambda: len(window.library.files.items) == 5, 20)
+    assert [os.path.basename(path) for path in window.selected_paths()] == ["roof.wav"]
+
+
+def test_a_class_and_the_filter_narrow_the_list(open_window, sounds):
+    window = open_window(sounds)
+    window.library.open_shelf(Kind.CLASS, "dog")
+    assert listed(window).keys() == {"rex.wav", "fido.wav"}
+    press(window, "Ctrl+F")
+    QTest.keyClicks(window.focusWidget(), "near REX")
+    assert listed(window).keys() == {"rex.wav"}
+
+
+def test_many_files_are_labelled_in_one_step_that_can_be_undone(open_window, sounds, monkeypatch):
+    window = open_window(sounds)
+    before = listed(window)
+    monkeypatch.setattr(dialogs, "ask_label", lambda *_: "R&D <b>")
+    click_row(window.library.files, 0)
+    click_row(window.library.files, 2, Qt.KeyboardModifier.ShiftModifier)
+    press(window, "Ctrl+L")
+    assert list(listed(window).values()) == ["R&D <b>"] * 3 + ["rain"]
+    press(window, "Ctrl+Z")
+    assert listed(window) == before
+    press(window, "Ctrl+Shift+Z")
+    listed(window)
+    click_row(window.library.files, 3)
+    choose(window.library.files, "Label", "R&&D <b>")
+    assert set(listed(window).values()) == {"R&D <b>"}
+
+
+def test_labels_go_out_to_a_table_and_come_back_edited(open_window, sounds, tmp_path, monkeypatch):
+    from audiosearch.ui import labelling
+
+    window, table = open_window(sounds), tmp_path / "labels.csv"
+    monkeypatch.setattr(dialogs, "ask_save", lambda *_: table)
+    monkeypatch.setattr(dialogs, "ask_files", lambda *_: [str(table)])
+    labelling.export_labels(window.context, window)
+    settle(window.context)
+    table.write_text(table.read_text().replace('"rain"', '"drizzle"'))
+    labelling.import_labels(window.context, window)
+    assert listed(window)["roof.wav"] == "drizzle"
+
+
+def test_a_folder_can_change_its_label_level_exclude_relocate_and_leave(open_window, sounds, monkeypatch):
+    window = open_window(sounds)
+    library = window.library
+    library.open_shelf(Kind.FOLDER)
+    choose(library.shelves, "Take labels from", "Second")
+    assert listed(window)["rex.wav"] == "near"
+
+    click_row(library.files, 3)
+    choose(library.files, "Exclude the folder")
+    assert "roof.wav" not in listed(window)
+    choose(library.shelves, "Include again", "rain")
+    assert "roof.wav" in listed(window)
+
+    moved = shutil.move(sounds, sounds.with_name("moved"))
+    wait_until(lambda: shelves(window).get("Problems") == 4, 20)
+    monkeypatch.setattr(dialogs, "ask_folder", lambda *_: str(moved))
+    choose(library.shelves, "Relocate")
+    assert len(listed(window)) == 4
+    assert "Problems" not in shelves(window)
+
+    monkeypatch.setattr(dialogs, "confirm", lambda *_: True)
+    library.open_shelf(Kind.FOLDER)
+    choose(library.shelves, "Remove")
+    assert listed(window) == {}
+    assert len(list(moved.rglob("*.wav"))) == 4
+
+
+def test_problems_give_their_reason_and_can_be_retried(open_window, sounds, qtbot):
+    (sounds / "broken.wav").write_bytes(b"not audio at all" * 20)
+    window = open_window(sounds)
+    window.library.open_shelf(Kind.PROBLEMS)
+    assert listed(window).keys() == {"broken.wav"}
+    assert "damaged" in window.library.files.describe(window.library.files.items[0])
+    with qtbot.waitSignal(window.context.stages.finished, timeout=20_000) as finished:
+        click(window.library.retry_button)
+    assert [os.path.basename(path) for path, _ in finished.args[1].failed] == ["broken.wav"]
+
+
+def test_duplicates_are_listed_in_groups(open_window, sounds):
+    shutil.copy(sounds / "loose.wav", sounds / "rain" / "copy.wav")
+    window = open_window(sounds)
+    window.library.open_shelf(Kind.DUPLICATES)
+    assert listed(window).keys() == {"loose.wav", "copy.wav"}
+    assert set(window.library.files.listing.groups.values()) == {1}
+
+
+def test_extraction_pauses_resumes_and_cancels(open_window, tmp_path):
+    write_clips(tmp_path / "many", *(f"{number}.wav" for number in range(600)))
+    window = open_window()
+    stage, status = window.context.stages[EXTRACT], window.status
+    window.take([str(tmp_path / "many")])
+    wait_until(lambda: stage.job is not None, step=0)
+    click(status.pause_button)
+    wait(0.3)
+    assert stage.job.paused
+    assert status.meters[EXTRACT].figures.text().endswith("paused")
+    click(status.pause_button)
+    assert not stage.job.paused
+    click(status.cancel_button)
+    assert len(listed(window)) < 600
+    assert status.meters[EXTRACT].figures.text() == "stopped"
+    press(window, "F5")
+    assert len(listed(window)) == 600
