@@ -72,14 +72,8 @@ def families(vectors: Floats, labels: Ints, groups: Ints) -> Ints:
 
 def _components(groups: Ints, these: Ints, those: Ints) -> Ints:
     """Each row's group once the groups of rows ``these`` and ``those`` are joined pair by pair."""
-    parents = list(range(int(groups.max()) + 1))
+    from scipy.sparse import coo_array, csgraph
 
-    def root(group: int) -> int:
-        while parents[group] != group:
-            parents[group] = parents[parents[group]]
-            group = parents[group]
-        return group
-
-    for this, that in zip(groups[these].tolist(), groups[those].tolist(), strict=True):
-        parents[root(this)] = root(that)
-    return np.array([root(group) for group in range(len(parents))])[groups]
+    count = int(groups.max()) + 1
+    links = coo_array((np.ones(len(these)), (groups[these], groups[those])), (count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][groups])

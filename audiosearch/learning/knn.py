@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from audiosearch.arrays import Floats, Ints
-from audiosearch.learning.vectors import take_largest, unit_rows
+from audiosearch.arrays import Floats, Ints, unit_rows
+from audiosearch.learning.vectors import take_largest
 
 _SMOOTHING_NEIGHBOURS = 6
 

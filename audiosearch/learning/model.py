@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, unit_rows
 from audiosearch.learning.machines import Kernel, Machines
 from audiosearch.learning.scaling import Scaling
-from audiosearch.learning.vectors import softmax, unit_rows
+from audiosearch.learning.vectors import softmax
 
 # Classes of near-identical examples would otherwise make every other sound a stranger.
 _LEAST_ODDNESS_SPREAD = (0.12, 0.22)

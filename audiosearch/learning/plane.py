@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, unit_rows
 from audiosearch.learning.findings import C_VALUES
 from audiosearch.learning.folds import Split
 from audiosearch.learning.layout import principal_axes
@@ -12,7 +12,7 @@ from audiosearch.learning.machines import Kernel
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.learning.svm import BoundedSVC
 from audiosearch.learning.training import Problem
-from audiosearch.learning.vectors import blocks, class_means, unit_rows
+from audiosearch.learning.vectors import blocks, class_means
 
 _GRID = 320
 _GAMMAS = {Kernel.LINEAR: 1.0, Kernel.POLYNOMIAL: 0.2, Kernel.RBF: 2.0, Kernel.SIGMOID: 0.25}

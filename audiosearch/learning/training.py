@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, unit_rows
 from audiosearch.learning.findings import Trial
 from audiosearch.learning.folds import Split
 from audiosearch.learning.machines import Kernel, Machines, Setting
@@ -13,7 +13,7 @@ from audiosearch.learning.model import ClassModel, Evidence, calibrated_loss
 from audiosearch.learning.sampling import balanced_sample, largest_classes
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.learning.svm import BoundedSVC
-from audiosearch.learning.vectors import class_means, unit_rows
+from audiosearch.learning.vectors import class_means
 from audiosearch.learning.whitening import WithinClassWhitener
 
 _FIRST_C = 10.0

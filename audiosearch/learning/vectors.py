@@ -9,10 +9,6 @@ from audiosearch.arrays import Floats, Ints
 _BLOCK_ROWS = 1024
 
 
-def unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
-
-
 def class_means(rows: Floats, labels: Ints, class_count: int) -> Floats:
     """(classes, columns); zeros for a class without rows."""
     shares = (labels == np.arange(class_count)[:, None]).astype(rows.dtype)

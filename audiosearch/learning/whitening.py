@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from audiosearch.arrays import Floats
-from audiosearch.learning.vectors import class_means, unit_rows
+from audiosearch.arrays import Floats, unit_rows
+from audiosearch.learning.vectors import class_means
 
 
 class WithinClassWhitener(TransformerMixin, BaseEstimator):
@@ -38,5 +38,5 @@ class WithinClassWhitener(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags

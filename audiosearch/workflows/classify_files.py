@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from audiosearch.errors import LabelError, QueryError, UnreadableAudioError
 from audiosearch.progress import Job
 from audiosearch.workflows.classify import Prediction, trained_classifier
-from audiosearch.workflows.query import load_query
+from audiosearch.workflows.query import MAX_QUERY_SECONDS, load_query
 from audiosearch.workflows.search import Searcher
 from audiosearch.workflows.session import Session
 
@@ -21,8 +21,10 @@ def classify_files(
     for path in paths:
         job.checkpoint()
         try:
-            descriptors = searcher.describe(load_query(path))
-        except (QueryError, UnreadableAudioError) as error:
+            descriptors = searcher.describe(load_query(path, 0, MAX_QUERY_SECONDS, job))
+        except UnreadableAudioError as error:
+            yield Prediction(None, 0.0), f"{path} {error}."
+        except QueryError as error:
             yield Prediction(None, 0.0), str(error)
         else:
             yield classifier.predict(descriptors), None

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, unit_rows
 from audiosearch.errors import UnreadableAudioError
 from audiosearch.learning.findings import Features, TrainOptions, Validation
 from audiosearch.learning.folds import Scheme
 from audiosearch.learning.sampling import balanced_sample
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.progress import Job
-from audiosearch.search.dtw import unit_rows, whole_costs
+from audiosearch.search.dtw import whole_costs
 from audiosearch.workflows.analyse import short_term_features
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.examples import Examples, labelled_examples

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import Corpus
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, unit_rows
 from audiosearch.learning.findings import Step
 from audiosearch.learning.knn import NeighbourClassifier, smoothed
 from audiosearch.learning.sampling import balanced_sample, groups_per_class, shuffled
 from audiosearch.learning.scaling import Scaling, fit_scaling
-from audiosearch.learning.vectors import blocks, class_means, take_largest, unit_rows
+from audiosearch.learning.vectors import blocks, class_means, take_largest
 from audiosearch.learning.whitening import WithinClassWhitener
 from audiosearch.progress import Job, Progress
 from audiosearch.search.copies import copy_groups

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import Corpus
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Bools, Floats, Ints, unit_rows
 from audiosearch.learning.layout import STEPS, Landmarks, Points, lay_out, principal_axes
 from audiosearch.learning.sampling import shuffled
 from audiosearch.learning.scaling import Scaling, fit_scaling
-from audiosearch.learning.vectors import blocks, unit_rows
+from audiosearch.learning.vectors import blocks
 from audiosearch.progress import Job, Progress
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.examples import COLUMN_WEIGHTS, sampled_segments, sound_classes

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from audiosearch.arrays import unit_rows
 from audiosearch.learning.findings import C_VALUES, Findings, TrainOptions
 from audiosearch.learning.folds import Scheme, scheme_splits
 from audiosearch.learning.layout import lay_out
@@ -11,7 +12,6 @@ from audiosearch.learning.model import model_arrays, model_from_arrays
 from audiosearch.learning.plane import decision_plane
 from audiosearch.learning.study import Study
 from audiosearch.learning.training import Problem
-from audiosearch.learning.vectors import unit_rows
 
 COLUMNS = 30
 CENTRES = np.random.default_rng(7).normal(size=(60, COLUMNS))

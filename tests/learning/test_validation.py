@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from audiosearch.arrays import unit_rows
 from audiosearch.learning.folds import Scheme, families, scheme_splits
 from audiosearch.learning.measures import Confusion
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
-from audiosearch.learning.vectors import unit_rows
 
 # For each class, the number of rows in each of its groups.
 libraries = st.lists(st.lists(st.integers(1, 4), min_size=2, max_size=9), min_size=2, max_size=6)
