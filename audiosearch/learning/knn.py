@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import normalize
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -28,7 +29,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: Ints | None = None) -> Self:
         rows, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
         check_classification_targets(y)
-        self.examples_ = unit_rows(rows)
+        self.examples_ = normalize(rows)
         self.classes_, self.labels_ = np.unique(y, return_inverse=True)
         self.groups_ = np.arange(len(rows)) if groups is None else groups
         sizes = np.bincount(self.labels_)
@@ -56,7 +57,7 @@ class NeighbourClassifier(ClassifierMixin, BaseEstimator):
     def _votes(self, X: ArrayLike, groups: Ints | None) -> tuple[Floats, Floats]:
         """The votes for each class, and their sum before classes were evened out."""
         check_is_fitted(self)
-        rows = unit_rows(validate_data(self, X, reset=False, dtype=[np.float64, np.float32]))
+        rows = normalize(validate_data(self, X, reset=False, dtype=[np.float64, np.float32]))
         similarity = rows @ self.examples_.T
         if groups is not None:
             similarity[groups[:, None] == self.groups_] = -np.inf

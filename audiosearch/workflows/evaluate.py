@@ -91,9 +91,11 @@ def _matching_table(collection: Collection, examples: Examples, job: Job) -> Tab
         return table
     frames, offsets = np.concatenate(clips), np.cumsum([0, *map(len, clips)])
     frames = unit_rows(fit_scaling(frames, np.ones(frames.shape[1])).apply(frames))
+    even = np.ones(len(frames), np.float32)
     rows: list[Sequence[str | float]] = []
     for label, query in zip(*np.unique(labels, return_index=True), strict=True):
-        costs = whole_costs(frames[offsets[query] : offsets[query + 1]], frames, offsets)
+        own = slice(offsets[query], offsets[query + 1])
+        costs = whole_costs(frames[own], frames, offsets, query_weights=even[own], target_weights=even)
         itself, same = np.arange(len(clips)) == query, labels == label
         for relation, among in (
             ("itself", itself),
