@@ -132,10 +132,10 @@ def _adopt_unless_beaten(
     session: Session, collection: Collection, new: Ranker, classifier: str, job: Job
 ) -> None:
     old = stored_ranker(session)
-    if old is not None and old.labels == new.labels:
-        if (old.rise(classifier), old.rise("")) > (new.rise(classifier), new.rise("")):
-            return
-    if new.rise(classifier) or new.rise(""):
+    rises = new.rise(classifier), new.rise("")
+    if old is not None and old.labels == new.labels and (old.rise(classifier), old.rise("")) > rises:
+        return
+    if any(rises):
         new.guide(collection)  # Places the unlabelled sounds now, so that no search has to.
     job.checkpoint()
     new.save(session)

@@ -1,4 +1,4 @@
-"""How an evolved space reaches the ranking. Every search comes through here, so scikit-learn stays unloaded."""
+"""How an evolved space reaches the ranking. Every search comes here, so scikit-learn stays unloaded."""
 
 import threading
 from collections.abc import Sequence

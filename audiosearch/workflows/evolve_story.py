@@ -1,4 +1,4 @@
-"""An evolution as people follow it, while it runs and afterwards: curves, scatters, formulas and a verdict."""
+"""An evolution as people follow it, live and afterwards: curves, scatters, formulas and a verdict."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -38,7 +38,7 @@ class EvolveOptions:
 
 
 class Scatter(NamedTuple):
-    """Some examples of the largest classes, on the two directions along which the classes' means differ most."""
+    """Some examples of the largest classes, in the two directions in which their means differ most."""
 
     labels: Ints
     unseen: Bools
@@ -167,7 +167,7 @@ class Narrator:
 
 
 def _plane(features: Floats, labels: Ints) -> Floats:
-    """(points, 2), of unit mean square. Two classes span one direction; the points' own spread adds the other."""
+    """(points, 2), of unit mean square. Two classes span one direction; the points' spread adds another."""
     centred = features - features.mean(axis=0)
     classes = np.unique(labels, return_inverse=True)[1]
     means = class_means(centred, classes, classes.max() + 1)

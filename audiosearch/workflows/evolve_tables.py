@@ -75,7 +75,7 @@ def evolution_tables(session: Session, job: Job, preset: Preset = Preset.GUIDED)
         ),
         Table(
             "efs_retrieval",
-            "EFS Table 5: average precision, % (all clips query all others; unseen clips query the training clips)",
+            "EFS Table 5: average precision, % (all clips query each other; unseen ones query the rest)",
             ["features", "queries", "original", *(f"run {run + 1}" for run in range(_RUNS))],
             precisions,
         ),

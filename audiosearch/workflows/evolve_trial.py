@@ -49,7 +49,7 @@ def try_in_search(
     rehearsals: Sequence[Rehearsal],
     job: Job,
 ) -> Findings:
-    """Each rehearsal's unseen examples search its known ones: by similarity, and beside the classifier in use.
+    """Each rehearsal's unseen examples search its known ones: alone, and beside the classifier in use.
 
     ``samples`` are the examples as the spaces take them, and ``vectors`` as search sees them.
     """
@@ -74,7 +74,8 @@ def try_in_search(
         asked = balanced_sample(labels[unseen], _QUERIES // len(rehearsals), groups=examples.groups[unseen])
         queries, space = unseen[asked], SoundSpace(descriptors[known])
         rankings = {"": np.array([space.similarity(query) for query in descriptors[queries]])}
-        if (class_lift := held_out_lift(session, collection, examples, known, queries, job)) is not None:
+        class_lift = held_out_lift(session, collection, examples, known, queries, job) if classifier else None
+        if class_lift is not None:
             rankings[classifier] = rankings[""] + class_lift
         lift = (calibration.beliefs(seen)[asked] * trusted)[:, labels[known]]
         relevant = labels[queries, None] == labels[known]

@@ -105,7 +105,7 @@ def _search_after(stages, clips, work, file_away):
     for stage, score in scores.items():
         rise = score["mAP"] - scores[()]["mAP"]
         print(
-            f"{' + '.join(('index', *stage)):24}{score} ({rise:+.1f}); evolved space in use in {uses[stage]} folds"
+            f"{' + '.join(('index', *stage)):24}{score} ({rise:+.1f}); evolved in use in {uses[stage]} folds"
         )
 
 

@@ -95,9 +95,11 @@ class EvolveView(QWidget):
 
     def _build_pictures(self) -> QWidget:
         charts = row(self.fitness, self.precision, self.spread, margin=4, spacing=0)
-        copy = icon_button(self._context.theme.icon("content-copy", "muted"), "Copy the formulas", self._copy)
+        self.copy_button = icon_button(
+            self._context.theme.icon("content-copy", "muted"), "Copy the formulas", self._copy
+        )
         note = ElidedLabel("over scaled inputs", "muted")
-        heading = row(PlainLabel("Evolved features", "heading"), note, copy, stretch=note)
+        heading = row(PlainLabel("Evolved features", "heading"), note, self.copy_button, stretch=note)
         heading.setContentsMargins(4, 0, 0, 0)
         below = row()
         below.addWidget(holding(column(self.scatters, margin=6), "card"), 3)

@@ -1,0 +1,70 @@
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from audiosearch.ui.evolve.view import EvolveView
+from audiosearch.ui.stages import EVOLVE
+from audiosearch.workflows.evolve_guide import evolved_guide
+from audiosearch.workflows.evolve_story import Story
+from tests.evolution.libraries import fill
+
+
+@pytest.fixture
+def view(qtbot, context, settle):
+    view = EvolveView(context)
+    qtbot.addWidget(view)
+    view.resize(980, 590)
+    view.show()
+    settle()
+    return view
+
+
+@pytest.fixture
+def running(qtbot, view, context, settle, tmp_path):
+    fill(context.session, tmp_path)
+    context.refresh()
+    settle()
+    view.parameters.runs.setValue(10)
+    view.first_button.click()
+    qtbot.waitUntil(lambda: "Iteration" in view.status.explanation.text(), timeout=120_000)
+    return view
+
+
+def test_without_labels_it_says_what_to_do(view):
+    assert "Sort sounds into folders" in view.empty.text.text()
+    assert not view.first_button.isVisible()
+    assert view.minimumSizeHint().width() < 700
+
+
+def test_pause_stop_and_go_back_to_the_original_features(qtbot, running, context, settle):
+    view = running
+    view.pause_button.click()
+    assert context.stages.paused(EVOLVE)
+    assert view.status.headline.text() == "Evolution is paused"
+    assert len(view.fitness.curve.getData()[0]) >= 1
+    assert sum(view.spread.bars.opts["height"]) == 24
+    view.keep_button.click()
+    settle()
+
+    story = Story.last(context.session)
+    assert story.curves[-1, 0] < 9
+    assert view.status.headline.text().startswith("In use")
+    assert view.precision.curve.getData()[1] == pytest.approx(100 * story.curves[:, 2])
+    assert view.precision.original.value() == pytest.approx(100 * story.original_precision)
+    assert len(view.scatters.before.data) == len(view.scatters.after.data) == 96
+    assert "kick\xa0&lt;b&gt;" in view.scatters.legend.text()
+    view.copy_button.click()
+    assert QApplication.clipboard().text().startswith(f"s1 = {story.formulas['s1']}")
+
+    with qtbot.waitSignal(context.models_changed):
+        view.switch.click()
+    settle()
+    assert evolved_guide(context.session) is None
+    assert view.status.headline.text().startswith("Switched off")
+
+
+def test_cancelling_the_first_evolution_returns_to_the_empty_page(running, context, settle):
+    running.cancel_button.click()
+    settle()
+    assert running.empty.isVisible()
+    assert running.first_button.isVisible()
+    assert Story.last(context.session) is None
