@@ -41,6 +41,7 @@ class _Watch(events.FileSystemEventHandler):
         self._first = self._last = math.inf
         self._lock = threading.Lock()
         self._start()
+        self._touch()  # For whatever happened before the watch began.
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
@@ -103,7 +104,8 @@ def _identity(folder: str) -> tuple[int, int] | None:
 class Watcher:
     """Calls ``on_change`` from its own thread with the roots to rescan, ``quiet`` seconds after they changed.
 
-    It follows the library as roots are added and removed. Close it before the session.
+    It follows the library as roots are added and removed, and reports each once when it starts to watch it.
+    Close it before the session.
     """
 
     def __init__(self, session: Session, on_change: Callable[[list[str]], None], quiet: float = 1.0) -> None:

@@ -132,13 +132,16 @@ def test_help_and_an_idle_rescan_import_nothing_heavy(audio):
     assert {"numpy", "numba", "scipy", "av", "PySide6"} & imported("index", audio) == {"numpy"}
 
 
-def test_a_command_that_meets_damage_rebuilds_and_answers(audio):
+@pytest.mark.parametrize("table", ["summaries", "frames"])
+def test_a_search_that_meets_damage_rebuilds_and_answers(audio, table):
     run_command("index", audio)
+    search = ("search", audio / "dog/near/a.wav", "--json")
+    expected = run_command(*search).records
     with closing(sqlite3.connect(default_library_folder() / "index-1.sqlite")) as connection, connection:
-        connection.execute("UPDATE summaries SET checksum = x'00'")
-    status, out, err = run_command("folders", "level", audio, "2")
-    assert (status, out) == (0, "Labels in the library: 1.\n")
-    assert "being rebuilt" in err
+        connection.execute(f"UPDATE {table} SET checksum = x'00'")
+    outcome = run_command(*search)
+    assert (outcome.status, outcome.records) == (0, expected)
+    assert "being rebuilt" in outcome.err
 
 
 def test_progress_is_a_bar_in_a_terminal_and_plain_lines_elsewhere(audio):

@@ -221,7 +221,7 @@ def test_the_watcher_reports_changes_but_not_the_library_itself(audio):
     (first,) = write_clips(audio, "a.wav")
     calls = queue.Queue()
     with indexed_session(audio / "library", audio) as session, closing(Watcher(session, calls.put, 0.05)):
-        drain(calls)
+        assert calls.get(timeout=10) == [str(audio)]
         write_clips(audio, "new/b.wav", "new/c.wav")
         assert calls.get(timeout=10) == [str(audio)]
         drain(calls)
@@ -237,8 +237,8 @@ def test_the_watcher_notices_a_root_that_comes_back(session, audio):
     calls = queue.Queue()
     away = audio.rename(audio.with_name("away"))
     with closing(Watcher(session, calls.put, 0.05)):
-        with pytest.raises(queue.Empty):
-            calls.get(timeout=0.3)
+        assert calls.get(timeout=10) == [str(audio)]
+        drain(calls)
         away.rename(audio)
         assert calls.get(timeout=10) == [str(audio)]
         write_clips(audio, "b.wav")
@@ -250,7 +250,7 @@ def test_the_watcher_sees_into_folders_that_arrive_later(session, audio, change)
     index(session, [audio], Job())
     calls = queue.Queue()
     with closing(Watcher(session, calls.put, 0.05)):
-        drain(calls)
+        assert calls.get(timeout=10) == [str(audio)]
         if change == "replaced":
             audio.rmdir()
             (audio / "pack/deep").mkdir(parents=True)
