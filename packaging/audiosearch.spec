@@ -1,4 +1,5 @@
 # The standalone application, as one folder. Build it with: python3 packaging/run.py build
+import hashlib
 import re
 import shutil
 import sys
@@ -18,6 +19,9 @@ WORK = Path(workpath)
 MODULES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "audiosearch").rglob("*.py")
+}
+KERNEL_SOURCES = {
+    name: source for name, file in MODULES.items() if b"audiosearch.kernels" in (source := file.read_bytes())
 }
 UNUSED_MODULES = [
     *("hypothesis", "mypy", "pytest", "_pytest", "rich", "pygments", "setuptools", "tkinter"),
@@ -43,10 +47,8 @@ analysis = Analysis(
     hiddenimports=list(MODULES),  # commands and views are imported by name
     datas=[(str(ROOT / "resources"), "audiosearch/resources"), *collect_data_files("audiosearch")],
     excludes=UNUSED_MODULES,
-    # numba keeps a kernel's cache only if it can find the kernel's source file.
-    module_collection_mode={
-        name: "pyz+py" for name, file in MODULES.items() if b"kernel" in file.read_bytes()
-    },
+    # Only a module imported from its source has a full file name, by which numba finds its cache.
+    module_collection_mode=dict.fromkeys(KERNEL_SOURCES, "py"),
 )
 for entries in (analysis.binaries, analysis.datas):
     entries[:] = [
@@ -62,7 +64,10 @@ modules = PYZ(analysis.pure)
 
 
 def program(name, **options):
-    return EXE(modules, analysis.scripts, exclude_binaries=True, name=name, upx=False, **options)
+    # numba drops a frozen program's cache when the executable changes, so that must change with the kernels.
+    digest = hashlib.sha256(b"".join(sorted(KERNEL_SOURCES.values()))).hexdigest()
+    stamp = [(f"X kernels={digest}", None, "OPTION")]
+    return EXE(modules, analysis.scripts, stamp, exclude_binaries=True, name=name, upx=False, **options)
 
 
 if sys.platform == "win32":

@@ -34,17 +34,9 @@ def test_only_missing_files_are_made_again(demo):
 
 def test_the_command_leaves_a_library_in_which_the_examples_are_found(demo):
     assert run_command("demo", Path(demo.query).parent, "--json").records[0]["library"] == demo.library
-    words = (
-        "search",
-        demo.query,
-        demo.take_query,
-        "--top",
-        len(CALL_TIMES),
-        "--json",
-        "--library",
-        demo.library,
-    )
+    top = len(CALL_TIMES) + EXAMPLES  # the library has birds of its own
+    words = ("search", demo.query, demo.take_query, "--top", top, "--json", "--library", demo.library)
     bells, calls = (record["matches"] for record in run_command(*words).records)
     assert bells[0]["label"] == "bell"
-    assert {call["path"] for call in calls} == {demo.take}
-    assert sorted(call["start"] for call in calls) == pytest.approx(CALL_TIMES, abs=0.15)
+    heard = sorted(call["start"] for call in calls if call["path"] == demo.take)
+    assert heard == pytest.approx(CALL_TIMES, abs=0.15)
