@@ -18,6 +18,10 @@ def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> No
         if stage == EXTRACT and inquiry.question is None:
             inquiry.ask_file(demo.query)
 
+    def find_calls() -> None:
+        inquiry.ask_file(demo.take_query)
+        inquiry.look_in(demo.take)
+
     context.stages.finished.connect(search_when_indexed)
     window.library.folders.add([demo.folder])
     buttons = row(
@@ -29,7 +33,7 @@ def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> No
         ),
         button(
             "Find every bird call",
-            partial(inquiry.ask_file, demo.take_query),
+            find_calls,
             icon("bird"),
             "Search a long take for a call that recurs",
         ),

@@ -50,6 +50,7 @@ class Stages(QObject):
         self._workers = workers
         self._stages = {name: Stage() for name in STAGE_NAMES}
         self._due: list[str] = []
+        self._halted = False
         self._quiet = QTimer(self, singleShot=True, interval=QUIET_MILLISECONDS)
         self._quiet.timeout.connect(self._continue_learning)
 
@@ -76,6 +77,7 @@ class Stages(QObject):
 
         Extractions take turns; a training or an evolution replaces the one that is running.
         """
+        self._halted &= automatic
         if name != EXTRACT:
             self.cancel(name)
         self[name].waiting.append((work or partial(_run_usual, name, self._session), automatic))
@@ -98,23 +100,21 @@ class Stages(QObject):
             self.changed.emit(name)
 
     def cancel_all(self) -> None:
+        """Nothing then learns by itself until the user starts a stage or changes a label."""
+        self._halted = True
         self._due.clear()
         self._workers.cancel(self)
         for name in STAGE_NAMES:
             self.cancel(name)
 
-    def learn_soon(self) -> None:
-        """Train and then evolve, each if it is needed, once nothing else is running."""
-        self._workers.cancel(self)
-        self._due = [TRAIN, EVOLVE]
-        self._quiet.start()
-
     def labels_changed(self) -> None:
-        """What began by itself on the old labels is not worth finishing."""
+        """Train and then evolve, each if it is needed, once nothing else is running."""
         for name in (TRAIN, EVOLVE):
-            if self[name].automatic:
+            if self[name].automatic:  # what began by itself on the old labels is not worth finishing
                 self.cancel(name)
-        self.learn_soon()
+        self._workers.cancel(self)
+        self._due, self._halted = [TRAIN, EVOLVE], False
+        self._quiet.start()
 
     def _start_next(self, name: str) -> None:
         stage = self[name]
@@ -140,7 +140,7 @@ class Stages(QObject):
 
     def _finish(self, name: str, result: object) -> None:
         self[name].outcome = "done"
-        if name == EXTRACT:
+        if name == EXTRACT and not self._halted:
             self._due = [TRAIN, EVOLVE]
         elif name == TRAIN and not self._due:
             self._due = [EVOLVE]
@@ -188,7 +188,8 @@ def _run_usual(name: str, session: Session, job: Job) -> object:
     if name == TRAIN:
         from audiosearch.workflows.train import update_training
 
-        return update_training(session, job)
+        update_training(session, job)
+        return None
     from audiosearch.workflows.evolve import evolve
 
     return evolve(session, job)

@@ -54,6 +54,7 @@ _CLASS_COLOURS = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#c9b92a",
     "#7a6ad8", "#44aa99", "#aa4499", "#999933", "#cc6677", "#2f9147", "#a8456f",
 )  # fmt: skip
+_COST_COLOURS = ("#070f20", "#1a4270", "#5085b5", "#b9d2e8")
 _PALETTE_ROLES = {
     "window": ("Window", "AlternateBase"),
     "base": ("Base",),
@@ -121,7 +122,7 @@ class Theme(QObject):
         """A `pyqtgraph.ColorMap` whose lightness runs one way. "amount" goes from background to accent."""
         if kind == "amount":
             return pg.ColorMap([0.0, 1.0], [self.colour("base"), self.colour("accent")])
-        return pg.colormap.get({"spectrum": "magma", "cost": "cividis"}[kind])
+        return pg.colormap.get("magma") if kind == "spectrum" else pg.ColorMap(None, _COST_COLOURS)
 
     def _follow_system(self) -> None:
         if self.scheme == "system":

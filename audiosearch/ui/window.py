@@ -26,7 +26,8 @@ class MainWindow(QMainWindow):
     closed = Signal()
 
     def __init__(self, context: Context) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         self.context = context
         self.stopped_cleanly = True
         self._started = False
@@ -65,7 +66,8 @@ class MainWindow(QMainWindow):
         context.speaker.failed.connect(self.status.warn)
         context.index_lost.connect(self.library.folders.rescan)
         self.library.example_requested.connect(self.search.inquiry.add_examples)
-        self.search.inquiry.new_query.connect(lambda: self.tabs.setCurrentWidget(self.search))
+        self.library.occurrences_requested.connect(self.search.inquiry.look_in)
+        self.search.inquiry.wants_attention.connect(lambda: self.tabs.setCurrentWidget(self.search))
         self.search.inquiry.got_ready.connect(lambda: self.status.set_standing(""))
 
     def paintEvent(self, event: object) -> None:

@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QLabel, QMenu
 
 from audiosearch.ui.desktop import file_url
 
@@ -111,3 +111,28 @@ def choose(view, *titles):
                 for sub in view.window().findChildren(QMenu) + top.findChildren(QMenu)
                 if sub.menuAction() is entry
             )
+
+
+def ask(window, *paths):
+    """Drop files on the window, and return the matches."""
+    drop(window, *paths)
+    return matches(window)
+
+
+def matches(window):
+    settle(window.context)
+    return list(window.search.results.matches.items)
+
+
+def select_region(view, start, end, heights=(0.5, 0.5)):
+    """Drag across a `SoundView` between two times, and between two heights from 0 to 1."""
+    area = view.area
+    corners = [
+        QPoint(round(view.x_of(time)), round(area.bottom() - height * area.height()))
+        for time, height in zip((start, end), heights, strict=True)
+    ]
+    drag(view.viewport(), *corners)
+
+
+def shown_text(widget):
+    return "\n".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())

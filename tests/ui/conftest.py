@@ -2,10 +2,12 @@
 
 import gc
 import os
+import shutil
 import threading
 
 import pytest
 from PySide6.QtCore import QSettings
+from PySide6.QtGui import QDrag
 
 from audiosearch.ui.app import Windows
 from audiosearch.ui.context import Context
@@ -13,6 +15,7 @@ from audiosearch.ui.theme import Theme
 from audiosearch.workflows.demo import make_demo
 from audiosearch.workflows.session import Session
 from tests.support import windows as driving
+from tests.support.libraries import indexed_session
 
 if not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -103,3 +106,30 @@ def no_learning(monkeypatch):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     return make_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def indexed_demo(demo):
+    with indexed_session(demo.library, demo.folder):
+        return demo
+
+
+@pytest.fixture
+def window(open_window, indexed_demo, tmp_path_factory, no_learning):
+    """The real window on a copy of the demo's library."""
+    return open_window(
+        library=shutil.copytree(indexed_demo.library, tmp_path_factory.mktemp("copy") / "demo")
+    )
+
+
+@pytest.fixture
+def drags(monkeypatch):
+    """The (paths, allowed actions) of each drag out of the window, which would otherwise wait for a drop."""
+    seen = []
+
+    class Drag(QDrag):
+        def exec(self, allowed, default):
+            seen.append(([url.toLocalFile() for url in self.mimeData().urls()], allowed | default))
+
+    monkeypatch.setattr("audiosearch.ui.desktop.QDrag", Drag)
+    return seen

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from audiosearch.ui import labelling
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets import dialogs
@@ -42,7 +43,9 @@ def test_a_dropped_folder_is_copied_never_moved_and_is_there_at_the_next_launch(
     library = window.context.session.library.folder
     window.close()
     write_clips(sounds, "rain/tent.wav")
-    assert listed(open_window(library=library))["tent.wav"] == "rain"
+    window = open_window(library=library)
+    assert len(window.library.files.items) >= 4
+    wait_until(lambda: listed(window).get("tent.wav") == "rain", 20)
 
 
 def test_files_added_while_the_window_is_open_appear_and_the_selection_stays(open_window, sounds):
@@ -80,8 +83,6 @@ def test_many_files_are_labelled_in_one_step_that_can_be_undone(open_window, sou
 
 
 def test_labels_go_out_to_a_table_and_come_back_edited(open_window, sounds, tmp_path, monkeypatch):
-    from audiosearch.ui import labelling
-
     window, table = open_window(sounds), tmp_path / "labels.csv"
     monkeypatch.setattr(dialogs, "ask_save", lambda *_: table)
     monkeypatch.setattr(dialogs, "ask_files", lambda *_: [str(table)])

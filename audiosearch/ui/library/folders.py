@@ -43,12 +43,11 @@ class Folders(QObject):
         self._stale: set[str] = set()
         self._changed_on_disk.connect(self._note_stale, Qt.ConnectionType.QueuedConnection)
         context.stages.finished.connect(self._report)
-        context.stages.ended.connect(self._scan_stale)
+        context.stages.ended.connect(self._stage_ended)
 
     def start(self) -> None:
-        """Catch up with what changed while the program was closed, and watch for more."""
+        """The watcher first reports every folder, which catches up with changes since the last launch."""
         self._watcher = Watcher(self._session, self._changed_on_disk.emit)
-        self._change(lambda _: [folder.path for folder in index_folders.list_folders(self._session)])
 
     def close(self) -> None:
         if self._watcher is not None:
@@ -134,6 +133,12 @@ class Folders(QObject):
     @Slot(object)
     def _note_stale(self, roots: list[str]) -> None:
         self._stale.update(roots)
+        self._scan_stale()
+
+    def _stage_ended(self, stage: str) -> None:
+        extraction = self._context.stages[EXTRACT]
+        if stage == EXTRACT and extraction.outcome == "cancelled" and not extraction.waiting:
+            self._context.notify("Scanning has stopped. File > Rescan carries on from here.")
         self._scan_stale()
 
     def _scan_stale(self) -> None:

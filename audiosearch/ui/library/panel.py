@@ -30,6 +30,8 @@ _REVIEWS = {
 class LibraryPanel(QWidget):
     example_requested = Signal(object)
     """With the paths to add to the query."""
+    occurrences_requested = Signal(object)
+    """With the path to look for the query in."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -264,6 +266,10 @@ class LibraryPanel(QWidget):
         paths, first = [file.path for file in files], files[0]
         menu.addAction("Find similar sounds", lambda: self._search(first))
         menu.addAction("Add to the query as an example", lambda: self.example_requested.emit(paths))
+        look = menu.addAction(
+            "Find the query in this file", lambda: self.occurrences_requested.emit(first.path)
+        )
+        look.setEnabled(self._context.result is not None)
         menu.addAction("Play", self.play_current)
         menu.addSeparator()
         add_label_menu(menu, self._context, self, paths)

@@ -13,7 +13,7 @@ from audiosearch.audio.sources import Source
 from audiosearch.matches import Alignment, Match
 from audiosearch.progress import Job
 from audiosearch.ui.context import Context
-from audiosearch.ui.theme import Theme
+from audiosearch.ui.theme import DARK, Theme
 from audiosearch.ui.widgets import axes
 from audiosearch.ui.widgets.controls import column, row
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
@@ -63,18 +63,20 @@ class AlignmentView(QWidget):
             plot.setMinimumSize(40, 40)
             image.setColorMap(theme.colour_map("cost" if plot is self._matrix else "spectrum"))
         self._query.plotItem.getAxis("left").setWidth(50)
+        self._query.plotItem.getAxis("left").setStyle(hideOverlappingLabels=True)
         self._query.setFixedWidth(50 + _STRIP)
         self._match.plotItem.getAxis("bottom").setHeight(20)
         self._match.setFixedHeight(20 + _STRIP)
-        self.path = pg.PlotCurveItem(pen=pg.mkPen("w", width=2))
-        self.marker = pg.ScatterPlotItem(size=11, brush=pg.mkBrush("#ff6a3d"), pen=pg.mkPen("w", width=1.5))
+        self.path = pg.PlotCurveItem(pen=pg.mkPen(DARK.match, width=2))
+        self.marker = pg.ScatterPlotItem(size=11, brush=pg.mkBrush("w"), pen=pg.mkPen("k", width=1.5))
         self._matrix.addItem(self.path)
         self._matrix.addItem(self.marker)
         self._cursors = pg.InfiniteLine(angle=0, pen="w"), pg.InfiniteLine(angle=90, pen="w")
         self._query.addItem(self._cursors[0])
         self._match.addItem(self._cursors[1])
         self.caption = ElidedLabel(role="muted")
-        grid = QGridLayout(spacing=2)
+        grid = QGridLayout()
+        grid.setSpacing(2)
         grid.addWidget(self._query, 0, 0)
         grid.addWidget(self._matrix, 0, 1)
         grid.addWidget(PlainLabel("↑ query\nmatch →", "muted", centred=True), 1, 0)

@@ -1,13 +1,13 @@
 """Listening to the query and the current match, alone or together."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QWidget
 
 from audiosearch.audio.sources import Samples
 from audiosearch.matches import Match
 from audiosearch.ui.context import Context
 from audiosearch.ui.search.inquiry import Inquiry
-from audiosearch.ui.widgets.controls import action, action_button, row
+from audiosearch.ui.widgets.controls import action, action_button, row, slider
 from audiosearch.workflows.audition import aligned_pair
 
 _VOLUME_STEPS = 100
@@ -32,12 +32,10 @@ class Audition(QWidget):
         )
         self.loop = action(self, "&Loop", self._set_controls, "L", icon("repeat"), checked=False)
         self.match_levels = action(
-            self, "&Match levels", self._set_controls, "M", icon("equal-box"), checked=True
+            self, "&Match levels", self._set_controls, "M", icon("scale-balance"), checked=True
         )
         self.automatic = action(self, "Play when &selected", self._set_controls, checked=True)
-        self.volume = QSlider(Qt.Orientation.Horizontal, maximum=_VOLUME_STEPS, value=_VOLUME_STEPS)
-        self.volume.setAccessibleName("Volume")
-        self.volume.setToolTip("Volume")
+        self.volume = slider("Volume", _VOLUME_STEPS, _VOLUME_STEPS)
         self.volume.setFixedWidth(70)
         self.volume.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.volume.valueChanged.connect(self._set_controls)
@@ -48,8 +46,15 @@ class Audition(QWidget):
             ("volume", self.volume),
         ):
             remember(f"playback/{name}", control)
-        buttons = map(action_button, (self.play, self.switch, self.compare, self.loop, self.match_levels))
-        self.setLayout(row(*buttons, self.volume, spacing=2))
+        captions = {
+            self.play: "",
+            self.loop: "",
+            self.switch: "A/B",
+            self.compare: "Warped",
+            self.match_levels: "Level",
+        }
+        buttons = [action_button(entry, caption) for entry, caption in captions.items()]
+        self.setLayout(row(row(*buttons, spacing=2), self.volume, spacing=10))
         self._shows_pause = False
         self._speaker.moved.connect(self._show_state)
         inquiry.aligned.connect(self._enable)
@@ -64,9 +69,7 @@ class Audition(QWidget):
         question, source = self._inquiry.question, self._speaker.source
         if source is None or question is None:
             return None
-        playing = source is self._pair or (
-            source == question.clip.source and (self._query_was_last or self.match_time is None)
-        )
+        playing = source is self._pair or (source == question.clip.source and self.match_time is None)
         return self._speaker.position if playing else None
 
     @property
@@ -108,7 +111,7 @@ class Audition(QWidget):
             return
 
         def play(pair: Samples) -> None:
-            if match is self._inquiry.current:
+            if match == self._inquiry.current:
                 self._pair = pair
                 self._speaker.play(pair)
 

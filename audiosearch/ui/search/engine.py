@@ -77,10 +77,8 @@ class Engine:
     def align(self, answer: Answer, match: Match) -> Alignment:
         return align(self._session, answer.query, match, answer.options.band)
 
-    def occurrences(self, answer: Answer, match: Match, job: Job) -> Sequence[Match]:
-        if match.duration < 2 * (match.end - match.start):
-            return [match]
-        return self._searcher.occurrences(answer.query, match.path, answer.options, job)
+    def occurrences(self, answer: Answer, path: str, job: Job) -> Sequence[Match]:
+        return self._searcher.occurrences(answer.query, path, answer.options, job)
 
 
 def _load(clip: Clip, job: Job) -> Query:

@@ -1,5 +1,6 @@
 """The state of the Search tab, and the workers that keep its answer up to date."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from audiosearch.audio.sources import Samples
 from audiosearch.matches import Alignment, Match
 from audiosearch.ui.context import Context
 from audiosearch.ui.search.question import Clip, History, Preferences, Question, same_place
+from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets.sound_view import Region
 from audiosearch.ui.workers import Pool
 
@@ -23,7 +25,7 @@ _MOST_EXAMPLES = 20
 
 
 class Inquiry(QObject):
-    new_query = Signal()
+    wants_attention = Signal()
     asked = Signal()
     """The question has changed, and a search has begun."""
     answered = Signal()
@@ -51,9 +53,11 @@ class Inquiry(QObject):
         self._engine: Engine | None = None
         self._loading = threading.Lock()
         self._recordings = 0
+        self._wanted_file: str | None = None
         self._fresh = self._stale = self._touched = False
         context.library_changed.connect(self._library_changed)
         context.models_changed.connect(self._library_changed)
+        context.stages.ended.connect(self._catch_up)
 
     @property
     def question(self) -> Question | None:
@@ -100,7 +104,7 @@ class Inquiry(QObject):
         else:
             examples = tuple(dict.fromkeys([*self.question.examples, *clips]))
             self._amend(replace(self.question, examples=examples[:_MOST_EXAMPLES]))
-            self.new_query.emit()
+            self.wants_attention.emit()
 
     def remove_example(self, clip: Clip) -> None:
         if (question := self.question) is not None:
@@ -129,8 +133,24 @@ class Inquiry(QObject):
 
     def choose(self, match: Match) -> None:
         self._touched = True
-        if match is not self.current:
+        if match != self.current:
             self._make_current(match, same_file=self.current is not None and self.current.path == match.path)
+
+    def look_in(self, path: str) -> None:
+        """Show the query's occurrences in one file, wherever they rank, once the query is answered."""
+        waiting = self.searching or self._context.workers.running((self, "open"))
+        self._wanted_file = path if waiting else None
+        if waiting or (answer := self.answer) is None:
+            return
+
+        def found(occurrences: Sequence[Match]) -> None:
+            if occurrences:
+                self.choose(max(occurrences, key=lambda match: match.score))
+                self.wants_attention.emit()
+            else:
+                self._context.notify(f"The query does not occur in {os.path.basename(path)}.")
+
+        self._run(lambda job: self._load().occurrences(answer, path, job), found, key=(self, "look"))
 
     def _load(self) -> "Engine":
         """On a worker: the engine's imports take seconds."""
@@ -157,15 +177,19 @@ class Inquiry(QObject):
 
     def _begin(self) -> None:
         self._context.speaker.stop()
+        self._context.workers.cancel((self, "look"))
         self._fresh, self._touched = True, False
         self._search()
-        self.new_query.emit()
+        self.wants_attention.emit()
 
     def _library_changed(self) -> None:
-        # A search that is under way is left to finish, or a long scan would never let one.
-        if self.searching:
-            self._stale = True
-        else:
+        """During a scan the matches on show stay put, to be listened to, and are renewed when it ends."""
+        self._stale = True
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        scanning = self._context.stages.running(EXTRACT)
+        if self._stale and not self.searching and not (scanning and self.matches):
             self._search()
 
     def _search(self) -> None:
@@ -195,8 +219,9 @@ class Inquiry(QObject):
         self._context.result_changed.emit()
         if self.matches:
             self._context.speaker.player.prepare()
-        if self._stale:
-            self._search()
+        if self._wanted_file is not None:
+            self.look_in(self._wanted_file)
+        self._catch_up()
 
     def _successor(
         self, before: Sequence[Match], current: Match | None, question: Question | None
@@ -227,9 +252,9 @@ class Inquiry(QObject):
             key=(self, "align"),
             failed=partial(self._adopt_alignment, None),
         )
-        if not same_file:
+        if not same_file and match.duration >= 2 * (match.end - match.start):
             self._run(
-                lambda job: self._load().occurrences(answer, match, job),
+                lambda job: self._load().occurrences(answer, match.path, job),
                 self._adopt_occurrences,
                 key=(self, "occurrences"),
                 failed=self._context.notify,

@@ -109,7 +109,7 @@ class MatchList(RowList[Match]):
             super().mouseDoubleClickEvent(event)
 
     def _wave_area(self, area: QRect) -> QRect:
-        width = max(40, round((area.width() - 170) * 0.42))
+        width = max(40, round((area.width() - 170) * 0.46))
         return QRect(area.right() - 136 - width, area.top() + 7, width, area.height() - 14)
 
     def _verdict_area(self, area: QRect, verdict: bool) -> QRect:
@@ -172,6 +172,8 @@ def _score(match: Match) -> str:
 
 
 def _range(match: Match) -> str:
+    if match.duration < 60:
+        return f"{match.start:.2f}–{match.end:.2f} s"
     decimals = 2 if match.end < 600 and match.end - match.start < 2 else 1
     return f"{clock(match.start, decimals)}–{clock(match.end, decimals)}"
 

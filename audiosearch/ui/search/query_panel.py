@@ -9,11 +9,21 @@ from audiosearch.audio.formats import AUDIO_SUFFIXES
 from audiosearch.audio.recorder import Take
 from audiosearch.ui.context import Context
 from audiosearch.ui.devices import DeviceMenu
+from audiosearch.ui.search.audition import Audition
 from audiosearch.ui.search.inquiry import Inquiry
 from audiosearch.ui.search.recording import LevelMeter, Recording
 from audiosearch.ui.text import clock, counted, length, menu_text
 from audiosearch.ui.widgets import axes, dialogs
-from audiosearch.ui.widgets.controls import action, action_button, button, column, holding, menu_button, row
+from audiosearch.ui.widgets.controls import (
+    action,
+    action_button,
+    button,
+    column,
+    holding,
+    icon_button,
+    menu_button,
+    row,
+)
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
 from audiosearch.ui.widgets.sound_view import SoundView
 
@@ -24,7 +34,7 @@ _LIVE_SECONDS = 10.0
 
 
 class QueryPanel(QWidget):
-    def __init__(self, context: Context, inquiry: Inquiry) -> None:
+    def __init__(self, context: Context, inquiry: Inquiry, audition: Audition) -> None:
         super().__init__()
         self._context, self._inquiry, icon = context, inquiry, context.theme.icon
         self.recording = Recording(context, self)
@@ -45,12 +55,14 @@ class QueryPanel(QWidget):
         )
         self.record_button.setMinimumWidth(self.record_button.sizeHint().width() + 22)
         self.meter = LevelMeter(context.theme)
+        self._play = icon_button(icon("play", "accent"), "Play the query", audition.play_query)
         self.title = ElidedLabel(role="heading")
         self.extent = ElidedLabel(role="muted")
         self.prediction = PlainLabel(role="chip")
         self.prediction.setToolTip("The class that the trained model hears in the query")
         self.prediction.setMaximumWidth(260)
-        self._examples_menu = QMenu(self, aboutToShow=self._fill_examples_menu)
+        self._examples_menu = QMenu(self)
+        self._examples_menu.aboutToShow.connect(self._fill_examples_menu)
         self._examples = menu_button(
             icon("playlist-plus"), "Search with several examples", self._examples_menu
         )
@@ -69,6 +81,7 @@ class QueryPanel(QWidget):
             self.open_button,
             row(action_button(self.back), action_button(self.forward), spacing=0),
             self.meter,
+            self._play,
             self.title,
             self.extent,
             self.prediction,
@@ -82,6 +95,7 @@ class QueryPanel(QWidget):
         self.recording.heard.connect(self._show_take)
         self.recording.finished.connect(inquiry.ask_recording)
         self.recording.failed.connect(lambda message: dialogs.tell(self, "Recording", message))
+        self.view.clicked.connect(audition.play_query)
         self.view.region_changed.connect(inquiry.select_region)
         inquiry.asked.connect(self._show_question)
         inquiry.answered.connect(self._show_prediction)
@@ -102,7 +116,8 @@ class QueryPanel(QWidget):
         self.back.setEnabled(self._inquiry.history.can_step(-1) and not live)
         self.forward.setEnabled(self._inquiry.history.can_step(1) and not live)
         self._stack.setCurrentWidget(self.view if live or question else self._hint)
-        self._examples.setVisible(question is not None and not live)
+        for tool in (self._play, self._examples):
+            tool.setVisible(question is not None and not live)
         self._show_prediction()
         if live or question is None:
             self.view.show_source(None)

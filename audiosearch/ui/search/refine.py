@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QGridLayout, QSlider, QWidget
 
 from audiosearch.matches import Emphasis, Mode
@@ -12,7 +12,7 @@ from audiosearch.ui.search.inquiry import Inquiry
 from audiosearch.ui.search.question import Preferences
 from audiosearch.ui.text import printable
 from audiosearch.ui.widgets import dialogs
-from audiosearch.ui.widgets.controls import button, choice, column, filter_box, holding, row
+from audiosearch.ui.widgets.controls import button, choice, column, filter_box, holding, row, slider
 from audiosearch.ui.widgets.labels import PlainLabel
 from audiosearch.workflows.collection import FileFilter
 
@@ -60,17 +60,15 @@ class RefineBar(QWidget):
         self._details.hide()
         self.setLayout(column(self.tools, self._details))
 
-        self._soon = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS, timeout=self._apply)
+        self._soon = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._soon.timeout.connect(self._apply)
         self.folder.activated.connect(self._choose_folder)
         changes = [box.currentIndexChanged for box in (self.mode, self.folder, self.label, self.top)]
-        changes += [box.valueChanged for box in (self.shortest, self.longest, *self.sliders.values())]
+        changes += [box.valueChanged for box in (self.shortest, self.longest)]
+        changes += [control.valueChanged for control in self.sliders.values()]
         for change in (*changes, self.text.textChanged):
             change.connect(lambda: self._soon.start())
         context.library_changed.connect(self._list_choices)
-
-    @property
-    def pending(self) -> bool:
-        return self._soon.isActive()
 
     def reset(self) -> None:
         self.text.clear()
@@ -78,11 +76,13 @@ class RefineBar(QWidget):
             box.setCurrentIndex(0)
         for limit in (self.shortest, self.longest):
             limit.setValue(0)
-        for slider in self.sliders.values():
-            slider.setValue(_USUAL)
+        for control in self.sliders.values():
+            control.setValue(_USUAL)
 
     def _grid(self) -> QGridLayout:
-        grid = QGridLayout(horizontalSpacing=10, verticalSpacing=6)
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(10)
+        grid.setVerticalSpacing(6)
         grid.setContentsMargins(10, 8, 10, 8)
         grid.addLayout(row(self.folder, self.label, self.top), 0, 0)
         limits = row(
@@ -94,10 +94,10 @@ class RefineBar(QWidget):
             button("Reset", self.reset),
         )
         grid.addLayout(limits, 1, 0)
-        for number, (aspect, slider) in enumerate(self.sliders.items()):
+        for number, (aspect, control) in enumerate(self.sliders.items()):
             line, place = number % 2, 2 + number // 2 * 2
             grid.addWidget(PlainLabel(aspect.capitalize(), "muted"), line, place)
-            grid.addWidget(slider, line, place + 1)
+            grid.addWidget(control, line, place + 1)
             grid.setColumnStretch(place + 1, 1)
         grid.setColumnStretch(0, 3)
         grid.setColumnMinimumWidth(1, 6)
@@ -131,7 +131,7 @@ class RefineBar(QWidget):
             max_duration=self.longest.value() or None,
             text=self.text.text().strip(),
         )
-        emphasis = Emphasis(*(slider.value() / _USUAL for slider in self.sliders.values()))
+        emphasis = Emphasis(*(control.value() / _USUAL for control in self.sliders.values()))
         folded_away = replace(wanted, text="") != FileFilter() or emphasis != Emphasis()
         self.toggle.setText("Refined" if folded_away else "Refine")
         self.toggle.setIcon(self._context.theme.icon("tune-variant", "accent" if folded_away else "text"))
@@ -141,19 +141,20 @@ class RefineBar(QWidget):
 
 
 def _seconds(name: str) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(
-        maximum=200_000, decimals=2, suffix=" s", specialValueText="any", accessibleName=name, toolTip=name
-    )
+    box = QDoubleSpinBox(maximum=200_000, decimals=2, suffix=" s")
+    box.setSpecialValueText("any")
+    box.setAccessibleName(name)
+    box.setToolTip(f"{name}, in seconds")
+    box.setProperty("role", "plain")
+    box.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
     box.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
-    box.setFixedWidth(box.fontMetrics().horizontalAdvance("0000.00 s") + 28)
+    box.setFixedWidth(box.fontMetrics().horizontalAdvance("0000.00 s") + 18)
     return box
 
 
 def _slider(aspect: str) -> QSlider:
-    slider = QSlider(Qt.Orientation.Horizontal, maximum=2 * _USUAL, value=_USUAL, pageStep=5)
-    slider.setAccessibleName(f"Emphasis on {aspect}")
-    slider.setToolTip(f"How much {_ASPECTS[aspect]} counts: from not at all, through as usual, to double")
-    return slider
+    tip = f"How much {_ASPECTS[aspect]} counts: from not at all, through as usual, to double"
+    return slider(f"Emphasis on {aspect}", 2 * _USUAL, _USUAL, tip)
 
 
 # Names travel as bytes: Qt's strings would lose any that are not UTF-8.

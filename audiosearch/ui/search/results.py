@@ -55,8 +55,8 @@ class Results(QSplitter):
 
     def _show_matches(self) -> None:
         inquiry = self._inquiry
-        self.matches.show_items(inquiry.matches, keep_place=inquiry.refined)
-        self._show_current()
+        if not inquiry.refined or inquiry.matches != self.matches.items:
+            self.matches.show_items(inquiry.matches, self._current_rows(), keep_place=inquiry.refined)
         question = inquiry.question
         marks = {"right": len(question.right), "wrong": len(question.wrong)} if question else {}
         marked = " and ".join(f"{count} {verdict}" for verdict, count in marks.items() if count)
@@ -70,12 +70,17 @@ class Results(QSplitter):
         self._banner.setVisible(bool(self.notice.text()))
         self._clear_marks.setVisible(bool(marked))
 
+    def _current_rows(self) -> list[int]:
+        current, matches = self._inquiry.current, self._inquiry.matches
+        rows = [row for row, match in enumerate(matches) if current and same_place(match, current)]
+        return sorted(rows, key=lambda row: matches[row] != current)[:1]
+
     def _show_current(self) -> None:
-        current = self._inquiry.current
-        if current is not self.matches.current:
-            rows = [n for n, match in enumerate(self.matches.items) if current and same_place(match, current)]
-            self.matches.select(rows[:1])
-            self.matches.scrollTo(self.matches.currentIndex())
+        """For one that was chosen on the timeline."""
+        if self._inquiry.matches == self.matches.items and self._inquiry.current != self.matches.current:
+            self.matches.select(rows := self._current_rows())
+            if rows:
+                self.matches.scrollTo(self.matches.currentIndex())
 
     def _show_alignment(self) -> None:
         inquiry = self._inquiry

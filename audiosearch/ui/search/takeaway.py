@@ -41,7 +41,9 @@ class DragHandle(QPushButton):
     """Drags the current match out, whole or just its range."""
 
     def __init__(self, context: Context, current: Callable[[], Match | None], *, excerpt: bool) -> None:
-        super().__init__(context.theme.icon("drag-vertical", "muted"), "Range" if excerpt else "File")
+        super().__init__(
+            context.theme.icon("drag-vertical", "muted"), "Drag range" if excerpt else "Drag file"
+        )
         self._context, self._current, self._excerpt = context, current, excerpt
         what = "the matched range, as a WAV file," if excerpt else "the whole file"
         self.setToolTip(f"Drag {what} into a DAW or a folder")

@@ -104,8 +104,10 @@ class Timeline(QWidget):
                 self._audition.go_to(following)
 
     def _exported(self) -> tuple[str, Sequence[Match]]:
-        question = self._inquiry.question
-        return question.clip.name if question else "", self._inquiry.occurrences
+        question, current = self._inquiry.question, self._inquiry.current
+        if question is None or current is None:
+            return "", []
+        return question.clip.name, self._inquiry.occurrences or [current]
 
     def _fill_menu(self, menu: QMenu) -> None:
         if self.view.region is not None:

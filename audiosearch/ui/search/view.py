@@ -16,6 +16,8 @@ from audiosearch.ui.widgets.controls import action, action_button, button, colum
 from audiosearch.ui.widgets.empty_state import EmptyState
 from audiosearch.workflows.collection import FileFilter
 
+_LEAST_HEIGHT, _BOXING_HEIGHT = 64, 130
+
 
 class SearchView(QWidget):
     """``first_steps`` are the buttons to show while the library has no folders."""
@@ -25,7 +27,7 @@ class SearchView(QWidget):
         self._context, self._first_steps, icon = context, first_steps, context.theme.icon
         self.inquiry = inquiry = Inquiry(context, self)
         self.audition = Audition(context, inquiry)
-        self.query = QueryPanel(context, inquiry)
+        self.query = QueryPanel(context, inquiry, self.audition)
         self.refine = RefineBar(context, inquiry)
         self.results = Results(context, inquiry, self.audition)
         self.timeline = Timeline(context, inquiry, self.audition)
@@ -40,9 +42,7 @@ class SearchView(QWidget):
         self.spectrogram.setToolTip("Spectrogram: box a time and a band on it to search for that alone (S)")
         context.remember("search/spectrogram", self.spectrogram)
         self._choose_picture()
-        picture = action_button(self.spectrogram)
-        picture.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.query.tools.addWidget(picture)
+        self.query.tools.addWidget(action_button(self.spectrogram, "Spectrogram"))
         self._export = button(
             "Export  ",
             lambda: None,
@@ -68,7 +68,6 @@ class SearchView(QWidget):
         self.splitter.setSizes([140, 360, 120])
         self.setLayout(column(self.splitter))
 
-        self.query.view.clicked.connect(self.audition.play_query)
         for change in (
             inquiry.asked,
             inquiry.answered,
@@ -142,6 +141,7 @@ class SearchView(QWidget):
     def _choose_picture(self) -> None:
         for view in self._views:
             view.set_spectrogram(self.spectrogram.isChecked())
+        self.query.view.setMinimumHeight(_BOXING_HEIGHT if self.spectrogram.isChecked() else _LEAST_HEIGHT)
 
     def _zoom(self, factor: float) -> None:
         on_query = self.query.view.hasFocus() or not self.timeline.isVisible()

@@ -35,7 +35,7 @@ class TimeAxis(pg.AxisItem):
     """Seconds below a minute, and a clock beyond."""
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
-        room = 90 if self.orientation in ("top", "bottom") else 36
+        room = 70 if self.orientation in ("top", "bottom") else 36
         least = abs(high - low) * room / max(size, 1)
         return [(next((step for step in _STEPS if step >= least), _STEPS[-1]), 0)]
 

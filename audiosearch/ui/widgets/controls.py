@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QPushButton,
+    QSlider,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -50,14 +51,19 @@ def icon_button(icon: QIcon, name: str, clicked: Callable[[], object]) -> QToolB
     return made
 
 
-def action_button(action: QAction) -> QToolButton:
-    made = QToolButton(accessibleName=action.iconText(), iconSize=QSize(18, 18))
+def action_button(action: QAction, caption: str = "") -> QToolButton:
+    made = _tool_button(action.iconText())
+    if caption:
+        action.setIconText(caption)
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     made.setDefaultAction(action)
     return made
 
 
 def menu_button(icon: QIcon, name: str, menu: QMenu) -> QToolButton:
-    made = QToolButton(icon=icon, toolTip=name, accessibleName=name, iconSize=QSize(18, 18))
+    made = _tool_button(name)
+    made.setIcon(icon)
+    made.setToolTip(name)
     made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     made.setMenu(menu)
     return made
@@ -103,6 +109,16 @@ def choice(name: str, options: Iterable[tuple[str, object]] = ()) -> QComboBox:
     return box
 
 
+def slider(name: str, most: int, value: int, tip: str = "") -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setMaximum(most)
+    made.setValue(value)
+    made.setPageStep(most // 4)
+    made.setAccessibleName(name)
+    made.setToolTip(tip or name)
+    return made
+
+
 def row(*parts: Part, stretch: Part = None, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
     """Side by side. Spare room goes to ``stretch``, and to a gap wherever a part is None."""
     return _fill(QHBoxLayout(), parts, stretch, margin, spacing)
@@ -119,6 +135,13 @@ def holding(layout: QLayout, role: str = "") -> QWidget:
     widget.setProperty("role", role)
     widget.setLayout(layout)
     return widget
+
+
+def _tool_button(name: str) -> QToolButton:
+    made = QToolButton()
+    made.setAccessibleName(name)
+    made.setIconSize(QSize(18, 18))
+    return made
 
 
 def _fill(box: Box, parts: tuple[Part, ...], stretch: Part, margin: int, spacing: int) -> Box:

@@ -1,8 +1,10 @@
 """A sound as a waveform or a spectrogram, drawn afresh for whatever stretch is in sight."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QWheelEvent
@@ -41,11 +43,13 @@ class SoundPlot(Plot):
         """The top of the spectrogram on show, in hertz."""
         self.problem = ""
         self.curve = pg.PlotCurveItem(antialias=False, skipFiniteCheck=True)
+        self._marked_curve = pg.PlotCurveItem(antialias=False, skipFiniteCheck=True)
+        self.marks: Sequence[tuple[float, float]] = ()
         self.image = pg.ImageItem()
-        self.addItem(self.image)
-        self.addItem(self.curve)
+        for item in (self.image, self.curve, self._marked_curve):
+            self.addItem(item)
         self.plotItem.vb.disableAutoRange()
-        self.plotItem.layout.setContentsMargins(0, 4, 8, 0)
+        self.plotItem.layout.setContentsMargins(0, 7, 8, 0)
         self.plotItem.getAxis("left").setWidth(_AXIS_WIDTH)
         self.plotItem.getAxis("left").setTicks([[]])
         self.setMinimumHeight(64)
@@ -66,7 +70,7 @@ class SoundPlot(Plot):
         self.source, self.duration, self.problem = source, max(duration, 1e-4), ""
         self.context.workers.cancel((self, "picture"))
         self.context.workers.cancel((self, "outline"))
-        self.curve.setData([], [])
+        self._set_curve(np.empty(0), np.empty(0))
         self.image.clear()
         self.show_all()
         self._redraw_soon.start(0)
@@ -75,6 +79,16 @@ class SoundPlot(Plot):
         """A recording as it grows, in a view that is ``span`` seconds wide."""
         self._draw_waveform(overview.Waveform(0, seconds, -peaks, peaks, exact=True), least_peak=0.05)
         self.setXRange(max(0.0, seconds - span), max(span, seconds), padding=0)
+
+    def set_marks(self, marks: Sequence[tuple[float, float]]) -> None:
+        """Ranges in which the waveform takes the colour of a match."""
+        self.marks = marks
+        times, levels = self.curve.getData()
+        inside = np.zeros(len(times), bool)
+        for first, end in np.searchsorted(times, marks).reshape(-1, 2).tolist():
+            inside[first:end] = True
+        self._marked_curve.setData(times, levels, connect=inside)
+        self._marked_curve.setVisible(bool(inside.any()))
 
     def set_spectrogram(self, wanted: bool) -> None:
         self.as_spectrogram = wanted
@@ -111,6 +125,7 @@ class SoundPlot(Plot):
 
     def _colour(self) -> None:
         self.curve.setPen(self.theme.colour(self.role))
+        self._marked_curve.setPen(self.theme.colour("match"))
         self.image.setColorMap(self.theme.colour_map("spectrum"))
 
     def _redraw(self) -> None:
@@ -148,15 +163,19 @@ class SoundPlot(Plot):
         peak = max(float(wave.high.max(initial=0)), -float(wave.low.min(initial=0)), least_peak)
         self.highest = None
         self.image.clear()
-        self.curve.setData(*axes.zigzag(wave.start, wave.end, wave.low / peak, wave.high / peak))
-        self.setYRange(-1.25, 1.25, padding=0)
+        self._set_curve(*axes.zigzag(wave.start, wave.end, wave.low / peak, wave.high / peak))
+        self.setYRange(-1.1, 1.1, padding=0)
         self.plotItem.getAxis("left").setTicks(
             [[(1, f"{20 * math.log10(peak):.0f} dB".replace("-0 ", "0 "))]]
         )
 
+    def _set_curve(self, times: Floats, levels: Floats) -> None:
+        self.curve.setData(times, levels)
+        self.set_marks(self.marks)
+
     def _draw_spectrum(self, spectrum: _Spectrum) -> None:
         self.highest = spectrum.highest
-        self.curve.setData([], [])
+        self._set_curve(np.empty(0), np.empty(0))
         axes.place_image(self.image, spectrum.image, spectrum.start, 0, spectrum.end - spectrum.start, 1)
         self.setYRange(0, 1, padding=0)
         ticks = axes.frequency_ticks(spectrum.highest, self.plotItem.vb.height())

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QApplication, QMenu
 
 from audiosearch.ui.context import Context
+from audiosearch.ui.theme import DARK
 from audiosearch.ui.widgets import axes
 from audiosearch.ui.widgets.sound_plot import SoundPlot
 
@@ -32,7 +33,6 @@ class SoundView(SoundPlot):
     def __init__(self, context: Context, name: str, role: str) -> None:
         super().__init__(context, name, role)
         self.region: Region | None = None
-        self.marks: Sequence[tuple[float, float]] = ()
         self.current_mark: tuple[float, float] | None = None
         self.playhead: float | None = None
         self._press: QPointF | None = None
@@ -45,7 +45,8 @@ class SoundView(SoundPlot):
         self.viewport().update()
 
     def show_marks(self, marks: Sequence[tuple[float, float]], current: tuple[float, float] | None) -> None:
-        self.marks, self.current_mark = marks, current
+        self.current_mark = current
+        self.set_marks(list(dict.fromkeys([*marks, current] if current else marks)))
         self.viewport().update()
 
     def show_playhead(self, time: float | None) -> None:
@@ -78,7 +79,7 @@ class SoundView(SoundPlot):
         super().paintEvent(event)
         area, colour = self.area, self.theme.colour
         with QPainter(self.viewport()) as painter:
-            painter.setClipRect(area)
+            painter.setClipRect(area.adjusted(0, -6, 0, 4))
             if self.problem:
                 painter.setPen(colour("warning"))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, self.problem)
@@ -92,7 +93,7 @@ class SoundView(SoundPlot):
             if self.source is not None and end - start < 0.999 * self.duration:
                 scale = area.width() / self.duration
                 thumb = QRectF(
-                    area.left() + start * scale, area.bottom() - 3, max(6, (end - start) * scale), 3
+                    area.left() + start * scale, area.bottom() + 1, max(6, (end - start) * scale), 3
                 )
                 painter.fillRect(thumb, colour("muted"))
 
@@ -192,21 +193,25 @@ class SoundView(SoundPlot):
         return box
 
     def _paint_marks(self, painter: QPainter) -> None:
-        start, end = self.in_sight
-        for mark in dict.fromkeys([*self.marks, self.current_mark]):
-            if mark is not None and mark[1] >= start and mark[0] <= end:
-                box, current = self._box(Region(*mark)), mark == self.current_mark
-                painter.fillRect(box, self.theme.colour("match", 70 if current else 40))
-                painter.fillRect(QRectF(box.left(), box.top(), box.width(), 4), self.theme.colour("match"))
-                if current:
-                    painter.setPen(self.theme.colour("match"))
+        (start, end), colour = self.in_sight, self.theme.colour
+        for mark in self.marks:
+            if mark[1] >= start and mark[0] <= end:
+                box = self._box(Region(*mark))
+                painter.fillRect(
+                    QRectF(box.left(), box.top() - 6, max(3, box.width() - 1), 4), colour("match")
+                )
+                if mark == self.current_mark:
+                    painter.fillRect(box, colour("match", 22))
+                    painter.setPen(colour("match", 150) if self.highest is None else Qt.GlobalColor.white)
                     painter.drawRect(box.adjusted(0, 0, -1, -1))
 
     def _paint_region(self, painter: QPainter, box: QRectF) -> None:
         area = self.area
-        veil = self.theme.colour("base", 160 if self.highest is None else 90)
+        veil = self.theme.colour("base", 160) if self.highest is None else QColor(0, 0, 0, 120)
         painter.fillRect(QRectF(area.topLeft(), QPointF(box.left(), area.bottom())), veil)
         painter.fillRect(QRectF(QPointF(box.right(), area.top()), area.bottomRight()), veil)
-        painter.setPen(QPen(self.theme.colour("accent"), 1.5))
+        painter.setPen(
+            QPen(self.theme.colour("accent") if self.highest is None else QColor(DARK.accent), 1.5)
+        )
         painter.setBrush(self.theme.colour("accent", 22))
         painter.drawRect(box.adjusted(0, 1, 0, -1))

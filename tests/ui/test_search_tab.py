@@ -1,0 +1,185 @@
+import os
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from audiosearch.matches import Kind
+from audiosearch.ui.search.question import History
+from audiosearch.ui.widgets import axes, dialogs
+from audiosearch.ui.widgets.plot import save_image
+from audiosearch.workflows.demo import CALL_TIMES
+from tests.support.windows import (
+    ask,
+    choose,
+    click,
+    click_row,
+    matches,
+    press,
+    ready,
+    select_region,
+    settle,
+    shown_text,
+    wait,
+    wait_until,
+)
+
+
+def test_the_demo_leads_to_a_result_and_leaves_the_users_library_alone(windows, open_window, no_learning):
+    own = open_window()
+    library = own.context.session.library.folder
+    click(own.demo_button)
+    wait_until(lambda: windows.window is not own and windows.window.search.inquiry.matches)
+    assert windows.window.search.inquiry.matches[0].label == "bell"
+    find_calls, leave = windows.window.tabs.cornerWidget().children()[-2:]
+    find_calls.click()
+    settle(windows.window.context)
+    assert len(windows.window.search.timeline.view.marks) == len(CALL_TIMES)
+    leave.click()
+    ready(windows.window)
+    assert windows.window.context.session.library.folder == library
+    assert windows.window.context.collection.files == []
+
+
+def test_the_alignment_shows_the_current_match_and_saves_as_an_image(window, demo, tmp_path, monkeypatch):
+    found = ask(window, demo.query)
+    press(window, "Down")
+    settle(window.context)
+    view = window.search.results.alignment
+    assert window.search.inquiry.current == found[1]
+    assert view.picture.match_path[[0, -1]] == pytest.approx([found[1].start, found[1].end], abs=0.1)
+    view.follow(match_time=view.picture.match_path[-1])
+    assert view.marker.isVisible()
+    assert view.marker.getData()[1] == pytest.approx(view.picture.query_path[-1])
+
+    monkeypatch.setattr(dialogs, "ask_save", lambda *_: tmp_path / "alignment.png")
+    save_image(view)
+    assert QImage(str(tmp_path / "alignment.png")).size() == 2 * view.size()
+
+
+def test_more_like_this_then_back_and_forward(window, demo):
+    first = ask(window, demo.query)
+    click_row(window.search.results.matches, 3)
+    press(window, "Ctrl+M")
+    second = matches(window)
+    assert (second[0].path, second[0].kind) == (first[3].path, Kind.SAME)
+    press(window, "Alt+Left")
+    assert matches(window) == first
+    press(window, "Alt+Right")
+    assert matches(window) == second
+
+
+def test_a_wrong_mark_removes_a_match_and_moves_on_to_the_next(window, demo):
+    before = ask(window, demo.query)
+    click_row(window.search.results.matches, 1)
+    press(window, "N")
+    after = matches(window)
+    assert before[1].path not in [match.path for match in after]
+    assert window.search.results.matches.current == after[1]
+    assert "1 wrong" in shown_text(window.search)
+    window.search.inquiry.clear_marks()
+    assert matches(window) == before
+
+
+def test_further_examples_and_emphasis_change_the_ranking(window, demo):
+    def rank_of_harp(found):
+        return next((n for n, match in enumerate(found) if match.label == "harp"), len(found))
+
+    alone = ask(window, demo.query)
+    harps = [os.path.join(demo.folder, "harp", f"harp {number}.wav") for number in (1, 2)]
+    assert rank_of_harp(ask(window, demo.query, *harps)) < rank_of_harp(alone)
+    assert "2 more examples" in shown_text(window.search)
+
+    assert ask(window, demo.query) == alone
+    window.search.refine.sliders["timbre"].setValue(0)
+    wait(0.2)
+    assert matches(window) != alone
+
+
+def test_filters_narrow_the_matches_and_say_when_nothing_is_left(window, demo):
+    ask(window, demo.query)
+    refine = window.search.refine
+    refine.label.setCurrentText("snare")
+    wait(0.2)
+    assert {match.label for match in matches(window)} == {"snare"}
+    refine.text.setFocus()
+    QTest.keyClicks(refine.text, "snare wqy")  # the space and the letters are shortcuts elsewhere
+    wait(0.2)
+    assert matches(window) == []
+    assert refine.text.text() == "snare wqy"
+    assert "No sound meets the filters" in shown_text(window.search)
+
+
+def test_a_box_on_the_spectrogram_searches_for_that_time_and_band(window, demo):
+    ask(window, demo.take)
+    press(window, "S")
+    view = window.search.query.view
+    view.show_range(2, 7)
+    settle(window.context)
+    heights = [axes.height_of(hertz, view.highest) for hertz in (1500, 6000)]
+    select_region(view, CALL_TIMES[0], CALL_TIMES[0] + 0.6, heights)
+    assert matches(window)[0].start == pytest.approx(CALL_TIMES[0], abs=0.1)
+    assert window.search.inquiry.answer.options.band == pytest.approx((1500, 6000), rel=0.1)
+    assert view.in_sight == (2, 7)
+
+
+def test_silent_unreadable_and_foreign_queries_are_explained(window, tmp_path):
+    soundfile.write(tmp_path / "hush.wav", np.zeros(8000), 8000)
+    assert ask(window, tmp_path / "hush.wav") == []
+    assert "silen" in shown_text(window.search.empty)
+
+    time = np.arange(48_000) / 16_000
+    soundfile.write(tmp_path / "siren.wav", np.sign(np.sin(5000 * time + 900 * np.sin(4 * time))) / 3, 16_000)
+    assert ask(window, tmp_path / "siren.wav")
+    assert "Nothing close was found" in shown_text(window.search)
+
+    (tmp_path / "notes.wav").write_text("not a sound " * 20)
+    ask(window, tmp_path / "notes.wav")
+    assert window.findChild(QMessageBox).text().startswith("notes.wav is damaged")
+
+
+def test_the_timeline_zooms_about_a_point_and_a_click_picks_an_occurrence(window, demo):
+    ask(window, demo.take_query)
+    window.library.filter.setText("garden")
+    settle(window.context)
+    click_row(window.library.files, 0)
+    choose(window.library.files, "Find the query in this file")
+    settle(window.context)
+    view = window.search.timeline.view
+    click(view.viewport(), QPoint(round(view.x_of(CALL_TIMES[3] + 0.3)), 20))
+    assert window.search.inquiry.current.start == pytest.approx(CALL_TIMES[3], abs=0.15)
+    for _ in range(5):
+        window.search.zoom_in.trigger()
+    settle(window.context)
+    times = view.curve.getData()[0]
+    assert times[0] < CALL_TIMES[3] < times[-1] < times[0] + 3
+    press(window, "]")
+    assert view.in_sight[0] < CALL_TIMES[4] < view.in_sight[1]
+
+
+def test_the_selected_matchs_path_is_copied(window, demo):
+    found = ask(window, demo.query)
+    press(window, "Ctrl+C")
+    assert QApplication.clipboard().text() == found[0].path
+
+
+@given(st.lists(st.sampled_from([-1, 0, 1])))
+def test_history_behaves_like_a_browsers(steps):
+    history, behind, ahead = History(), [], []
+    for number, step in enumerate(steps[:50]):
+        if step == 0:
+            history.add(number)
+            behind, ahead = [*behind, number], []
+        else:
+            history.step(step)
+            if step < 0 and len(behind) > 1:
+                ahead.append(behind.pop())
+            elif step > 0 and ahead:
+                behind.append(ahead.pop())
+        assert history.current == (behind[-1] if behind else None)
