@@ -107,14 +107,18 @@ class Stages(QObject):
         for name in STAGE_NAMES:
             self.cancel(name)
 
-    def labels_changed(self) -> None:
+    def learn_soon(self) -> None:
         """Train and then evolve, each if it is needed, once nothing else is running."""
-        for name in (TRAIN, EVOLVE):
-            if self[name].automatic:  # what began by itself on the old labels is not worth finishing
-                self.cancel(name)
         self._workers.cancel(self)
         self._due, self._halted = [TRAIN, EVOLVE], False
         self._quiet.start()
+
+    def labels_changed(self) -> None:
+        """What began by itself on the old labels is not worth finishing."""
+        for name in (TRAIN, EVOLVE):
+            if self[name].automatic:
+                self.cancel(name)
+        self.learn_soon()
 
     def _start_next(self, name: str) -> None:
         stage = self[name]
