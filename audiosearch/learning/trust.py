@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import bdtrc
 
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.learning.folds import Split
@@ -21,6 +20,8 @@ _QUERIES = 1000
 
 def beats_chance(confusion: Confusion) -> bool:
     """Whether guessing each class as often as the model names it would rarely get so many right."""
+    from scipy.special import bdtrc
+
     counts = confusion.counts
     chance = float(counts.sum(axis=0) @ counts.sum(axis=1)) / float(counts.sum()) ** 2
     return bool(bdtrc(counts.trace() - 1, counts.sum(), chance) < _SIGNIFICANCE)

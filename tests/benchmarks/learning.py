@@ -14,8 +14,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
-from audiosearch.workflows.query import load_query
-from audiosearch.workflows.search import Searcher, SearchOptions
 from scipy import signal
 
 from audiosearch.audio.reader import read_mono
@@ -27,6 +25,8 @@ from audiosearch.workflows.classify_files import classify_files
 from audiosearch.workflows.evaluate import evaluate
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.propose import propose
+from audiosearch.workflows.query import load_query
+from audiosearch.workflows.search import Searcher, SearchOptions
 from audiosearch.workflows.session import Session
 from audiosearch.workflows.sound_map import sound_map
 from audiosearch.workflows.train import train
