@@ -75,12 +75,14 @@ def encode(inputs: Sequence[int], weights: Sequence[float], operators: Sequence[
 
 
 def formula(element: Floats, names: Sequence[str]) -> str:
-    """An element as people read it, without the terms that a later operator discards."""
+    """An element as people read it, without terms that add nothing or that a later operator discards."""
     depth = depth_of(element)
     terms = [f"{component % 1:.2g}·[{names[int(component)]}]" for component in element[: depth + 1]]
     text = factor = terms[0]
     for term, component in zip(terms[1:], element[depth + 1 :], strict=True):
         operator = Operator(int(component))
+        if term.startswith("0·") and operator in (Operator.SUM, Operator.DIFFERENCE):
+            continue
         text = _SPELLINGS[operator].format(a=text, factor=factor, base=f"({text})", b=term)
         factor = f"({text})" if operator in _NEED_BRACKETS else text
     return f"tanh({text})"

@@ -9,10 +9,10 @@ from audiosearch.analysis import FRAME_RATE, RECIPE
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.evolution.evolver import Step, held_out_precision
 from audiosearch.evolution.methods import METHODS, Method, Preset
+from audiosearch.evolution.projection import class_plane
 from audiosearch.evolution.space import EvolvedSpace, Scaling
 from audiosearch.learning.folds import Split
 from audiosearch.learning.sampling import balanced_sample, largest_classes
-from audiosearch.learning.vectors import class_means
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.evolve_guide import Gain, classifier_key, evolved_enabled, stored_ranker
 from audiosearch.workflows.examples import Examples
@@ -38,7 +38,7 @@ class EvolveOptions:
 
 
 class Scatter(NamedTuple):
-    """Some examples of the largest classes, in the two directions in which their means differ most."""
+    """Some examples of the largest classes, before and after evolution."""
 
     labels: Ints
     unseen: Bools
@@ -62,7 +62,7 @@ class Story:
     curves: Floats
     """(iterations, 3): the run, the best fitness and the held-out precision."""
     spread: Ints
-    """The particles in each dimension of the method's range."""
+    """(2, the method's dimensions): the particles in each now, and summed over all iterations."""
     scatter: Scatter
     space: EvolvedSpace
     state: tuple[str, str] = ("", "")
@@ -131,13 +131,13 @@ class Narrator:
         shown = largest_classes(labels, _SHOWN_CLASSES)
         shown = shown[balanced_sample(labels[shown], _SHOWN_POINTS)]
         self._samples = samples[shown]
-        before = _plane(originals[0][shown], labels[shown])
+        before = class_plane(originals[0][shown], labels[shown])
         unseen, sound_ids = np.isin(shown, splits[0].unseen), corpus.sound_ids[examples.sounds[shown]]
         times = corpus.spans[examples.rows[shown]] / FRAME_RATE
         scatter = Scatter(labels[shown], unseen, sound_ids, times, before, before)
         precision, no_spread = (
             float(np.mean(precisions)),
-            np.zeros(np.ptp(options.method.swarm.dimensions) + 1, np.int64),
+            np.zeros((2, np.ptp(options.method.swarm.dimensions) + 1), np.int64),
         )
         self.story = Story(
             options,
@@ -152,28 +152,18 @@ class Narrator:
 
     def add(self, step: Step) -> Story:
         story, scatter = self.story, self.story.scatter
-        after = _plane(step.kept.rehearsals[0].transform(self._samples), scatter.labels)
+        after = class_plane(step.kept.rehearsals[0].transform(self._samples), scatter.labels)
         # Turned to lie as the last picture did, so that the classes drift and do not jump.
         left, _, right = np.linalg.svd(after.T @ scatter.after)
         self.story = replace(
             story,
             precision=step.kept.precision,
             curves=np.vstack([story.curves, [step.run, step.fitness, step.latest.precision]]),
-            spread=step.spread,
+            spread=np.stack([step.spread, story.spread[1] + step.spread]),
             scatter=scatter._replace(after=after @ left @ right),
             space=step.kept.space,
         )
         return self.story
-
-
-def _plane(features: Floats, labels: Ints) -> Floats:
-    """(points, 2), of unit mean square. Two classes span one direction; the points' spread adds another."""
-    centred = features - features.mean(axis=0)
-    classes = np.unique(labels, return_inverse=True)[1]
-    means = class_means(centred, classes, classes.max() + 1)
-    directions = np.linalg.svd(np.vstack([means, 0.01 * centred[:64]]), full_matrices=False)[2][:2]
-    points = centred @ directions.T
-    return np.asarray(points / max(np.sqrt(np.square(points).mean()), 1e-9))
 
 
 class Verdict(NamedTuple):

@@ -22,9 +22,9 @@ from audiosearch.features.columns import NAMES
 from audiosearch.progress import Job, worker_count
 from audiosearch.workflows.feature_sets import FeatureSet, feature_rows
 from audiosearch.workflows.session import Session
-from tests.benchmarks import datasets
+from tests.benchmarks import datasets, product
 from tests.evolution import reference
-from tests.support.libraries import add_analyses, indexed_session, made_up_analysis, run_command, run_program
+from tests.support.libraries import add_analyses, indexed_session, made_up_analysis, run_program
 
 SETS = (FeatureSet.STATISTICS, FeatureSet.MFCC, FeatureSet.ACOUSTIC, FeatureSet.MIDTERM)
 
@@ -92,27 +92,19 @@ def _search_after(stages, clips, work, file_away):
     for group, known, unseen in datasets.splits(clips):
         staged = datasets.stage(file_away(known), work / group / "audio", labelled=True)
         queries = datasets.stage(unseen, work / group / "queries", labelled=False)
-        options = "--json", "--library", work / group / "library"
-        _run("index", work / group / "audio", *options)
+        library = work / group / "library"
+        product.command(library, "index", work / group / "audio")
         for stage in stages:
-            reports = [_run(command, *options)[-1] for command in stage]
+            reports = [product.command(library, name, "--json").records[-1] for name in stage]
             uses[stage] += bool(reports and reports[-1]["in_use"])
-            answers = _run("search", *queries, "--top", len(known), *options)
-            for clip, answer in zip(queries.values(), answers, strict=True):
-                scores[stage].add(
-                    clip.label, [truth[staged[match["path"]].path] for match in answer["matches"]]
-                )
+            answers = product.search(library, queries, top=len(known))
+            for clip, matches in zip(queries.values(), answers, strict=True):
+                scores[stage].add(clip.label, [truth[staged[match["path"]].path] for match in matches])
     for stage, score in scores.items():
         rise = score["mAP"] - scores[()]["mAP"]
         print(
             f"{' + '.join(('index', *stage)):24}{score} ({rise:+.1f}); evolved in use in {uses[stage]} folds"
         )
-
-
-def _run(*words):
-    outcome = run_command(*words)
-    assert outcome.status == 0, outcome.err
-    return outcome.records
 
 
 class _PlainLandscape(Landscape):
@@ -149,8 +141,8 @@ def budget(data, work):
 def small(data, work):
     """`audiosearch evolve` on ESC-10 as a whole process, with its kernels compiled."""
     datasets.stage(datasets.esc10(data), work / "audio", labelled=True)
-    _run("index", work / "audio", "--json", "--library", work / "library")
-    _run("evolve", "--iterations", 1, "--json", "--library", work / "library")
+    product.command(work / "library", "index", work / "audio")
+    product.command(work / "library", "evolve", "--iterations", 1)
     _time_evolve("ESC-10 (target 10 s)", work / "library")
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from audiosearch.evolution.additive import CentroidLoss
 from audiosearch.evolution.discrimination import by_class, discrimination_measure, measure_each
+from audiosearch.evolution.projection import class_plane
 from audiosearch.evolution.space import retrieval_precision
 from tests.evolution import reference
 
@@ -73,3 +74,12 @@ def test_a_query_does_not_retrieve_itself():
     assert retrieval_precision(features, classes, rows, rows) == pytest.approx(
         (1 / 2 + 1 / 2 + 1 / 3 + 1 / 2) / 4
     )
+
+
+@pytest.mark.parametrize("count", [2, 3, 10])
+def test_the_picture_keeps_every_pair_of_separate_classes_apart(count):
+    labels = np.arange(200) % count
+    points = class_plane(np.eye(12)[labels] + 0.02 * np.random.default_rng(0).normal(size=(200, 12)), labels)
+    rows = np.arange(200)
+    assert retrieval_precision(points, labels, rows, rows) > 0.99
+    assert points.std(axis=0).min() > 0.01

@@ -39,7 +39,7 @@ class FitnessChart(_ByIteration):
 
     def draw(self, story: Story) -> None:
         guided = story.options.preset is Preset.GUIDED
-        self.plotItem.setLabel("left", "Loss" if guided else "Discrimination measure")
+        self.plotItem.setLabel("left", "Loss" if guided else "Discrimination")
         self.set_title("Best fitness" + "".join(f": {value:,.3g}" for value in story.curves[-1:, 1]))
         self._draw(story, 1)
         self.plotItem.setYRange(0, story.curves[:, 1].max(initial=0.1), padding=0.04)
@@ -47,8 +47,8 @@ class FitnessChart(_ByIteration):
 
 class PrecisionChart(_ByIteration):
     def __init__(self, theme: Theme) -> None:
-        tip = "How well sounds that evolution has not seen find their own class. The dot marks what is kept."
-        super().__init__(theme, "Held-out precision", "Mean average precision (%)", tip)
+        tip = "Mean average precision of held-out sounds, by distance alone. The dot marks what is kept."
+        super().__init__(theme, "Held-out precision", "mAP (%)", tip)
         self.original = pg.InfiniteLine(angle=0, label="original", labelOpts={"position": 0.86})
         self._kept = pg.ScatterPlotItem(size=8, pen=None)
         self.plotItem.addItem(self.original)
@@ -76,19 +76,25 @@ class SpreadChart(Plot):
         self.plotItem.showGrid(y=True, alpha=0.12)
         self.plotItem.getAxis("left").setStyle(maxTickLevel=0)
         self.plotItem.getAxis("bottom").setStyle(maxTickLevel=1)
-        self.bars = pg.BarGraphItem(x=[0], height=[0], width=0.75, pen=pg.mkPen(None))
+        self.bars, self._usual = (
+            pg.BarGraphItem(x=[0], height=[0], width=width, pen=pg.mkPen(None)) for width in (0.6, 1.0)
+        )
         self._best = pg.InfiniteLine()
-        self.plotItem.addItem(self.bars)
-        self.plotItem.addItem(self._best)
+        for item in (self._usual, self.bars, self._best):
+            self.plotItem.addItem(item)
+        legend = self.add_legend(offset=(4, 1), verSpacing=-6)
+        legend.addItem(self.bars, "latest")
+        legend.addItem(self._usual, "average")
 
     def draw(self, story: Story) -> None:
         least, largest = story.options.method.swarm.dimensions
         colours, begun = self.theme.colours, bool(story.space.runs)
         self.set_title("Swarm by dimension" + (f": best is {story.space.dimension}" if begun else ""))
-        self.bars.setOpts(x=np.arange(least, largest + 1), height=story.spread, brush=colours.accent)
+        dimensions, usual = np.arange(least, largest + 1), story.spread[1] / max(len(story.curves), 1)
+        self.bars.setOpts(x=dimensions, height=story.spread[0], brush=colours.accent)
+        self._usual.setOpts(x=dimensions, height=usual, brush=colours.faint)
         self._best.setVisible(begun)
         self._best.setValue(story.space.dimension if begun else least)
         self._best.setPen(colours.muted, style=Qt.PenStyle.DashLine)
-        self.plotItem.setRange(
-            xRange=(least - 1, largest + 1), yRange=(0, 1.1 * story.spread.max(initial=4)), padding=0
-        )
+        highest = max(4, story.spread[0].max(), usual.max())
+        self.plotItem.setRange(xRange=(least - 1, largest + 1), yRange=(0, 1.1 * highest), padding=0)

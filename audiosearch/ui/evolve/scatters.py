@@ -17,7 +17,7 @@ from audiosearch.workflows.examples import sound_positions
 
 _LONGEST_NAME = 18
 _TIP = (
-    "The two directions in which the largest classes differ most. Solid points were held out; "
+    "A flat view that keeps the distances between the largest classes. Solid points were held out; "
     "evolution learned from the pale ones. Click a point to hear it."
 )
 

@@ -3,8 +3,9 @@
 import time
 from typing import NamedTuple
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QProgressBar, QSplitter, QStackedWidget, QWidget
 
 from audiosearch.progress import Job, Progress
 from audiosearch.ui.context import Context
@@ -55,7 +56,8 @@ class EvolveView(QWidget):
         self.folding = FoldingSection(theme, "Parameters", self.parameters)
         self._pages = QStackedWidget()
         self._pages.addWidget(self._build_empty())
-        self._pages.addWidget(holding(column(self._build_status(), self._build_pictures())))
+        pictures = self._build_pictures()
+        self._pages.addWidget(holding(column(self._build_status(), pictures, stretch=pictures)))
         self.setLayout(column(self._pages, self.folding, stretch=self._pages))
 
         context.stages.changed.connect(self._stage_changed)
@@ -101,13 +103,10 @@ class EvolveView(QWidget):
         note = ElidedLabel("over scaled inputs", "muted")
         heading = row(PlainLabel("Evolved features", "heading"), note, self.copy_button, stretch=note)
         heading.setContentsMargins(4, 0, 0, 0)
-        below = row()
-        below.addWidget(holding(column(self.scatters, margin=6), "card"), 3)
-        below.addWidget(holding(column(heading, self.formulas, margin=6, spacing=0), "card"), 2)
-        pictures = column()
-        pictures.addWidget(holding(charts, "card"), 4)
-        pictures.addLayout(below, 5)
-        return holding(pictures)
+        scatters = holding(column(self.scatters, margin=6), "card")
+        formulas = holding(column(heading, self.formulas, margin=6, spacing=0), "card")
+        below = _split(Qt.Orientation.Horizontal, {scatters: 3, formulas: 2})
+        return _split(Qt.Orientation.Vertical, {holding(charts, "card"): 2, below: 3})
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show()
@@ -225,3 +224,11 @@ def _doing(job: Job, progress: Progress) -> str:
     if progress.seconds_left is not None and not job.paused:
         parts.append(f"{clock(progress.seconds_left)} left")
     return " · ".join(parts)
+
+
+def _split(orientation: Qt.Orientation, shares: dict[QWidget, int]) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=6)
+    for widget in shares:
+        splitter.addWidget(widget)
+    splitter.setSizes([1000 * share for share in shares.values()])
+    return splitter
