@@ -19,12 +19,14 @@ from audiosearch.ui.menus import add_menus
 from audiosearch.ui.resources import resource
 from audiosearch.ui.text import printable
 from audiosearch.ui.theme import Theme
+from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.window import MainWindow
 from audiosearch.ui.workers import Pool
 from audiosearch.workflows.demo import Demo, make_demo
 from audiosearch.workflows.session import Session, default_library_folder
 
 _RECENT = 8
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 class Windows(QObject):
@@ -131,10 +133,24 @@ def start() -> Windows:
     return windows
 
 
+def _show_usual(windows: Windows) -> MainWindow:
+    """Someone who clicked an icon has no terminal to read an error in, and needs a way to another library."""
+    folder: str | None = windows.usual()
+    while folder is not None:
+        try:
+            return windows.show(folder)
+        except AudioSearchError as error:
+            wants_another = dialogs.confirm(None, "AudioSearch", str(error), "Open another library…")
+            folder = dialogs.ask_folder(None, "Choose a library's folder") if wants_another else None
+    raise AudioSearchError("No library was opened.")
+
+
 def run(library_folder: Path | None, folder: Path | None) -> NoReturn:
     """Open the given library, or else the usual one, and add ``folder`` to it."""
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+        raise AudioSearchError("There is no display to open the window on. See --help for the commands.")
     windows = start()
-    window = windows.show(str(library_folder or windows.usual()))
+    window = windows.show(str(library_folder)) if library_folder else _show_usual(windows)
     if folder is not None:
         window.take([os.path.abspath(folder)])
     status = QApplication.exec()

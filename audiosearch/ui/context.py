@@ -123,7 +123,7 @@ class Context(QObject):
             collection = self.session.collection()
             if collection is known:
                 return None
-            return _Snapshot(collection, sorted(collection.label_counts), self.session.library.needs_rebuild)
+            return _Snapshot(collection, list(collection.label_counts), self.session.library.needs_rebuild)
 
         self.workers.run(read, self._adopt, failed=self.notify, ended=self._reading_ended)
 

@@ -38,7 +38,8 @@ def drag_files(source: QWidget, paths: Sequence[str]) -> None:
 
 
 def copy_paths(paths: Sequence[str]) -> None:
-    QApplication.clipboard().setText(printable("\n".join(paths)))
+    if paths:
+        QApplication.clipboard().setText(printable("\n".join(paths)))
 
 
 def open_folder(folder: str) -> None:

@@ -1,7 +1,9 @@
 """Tabs that are built when first shown, so that launching does not pay for them."""
 
 from collections.abc import Callable
+from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from audiosearch.ui.context import Context
@@ -9,6 +11,9 @@ from audiosearch.ui.widgets.controls import column
 from audiosearch.ui.widgets.empty_state import EmptyState
 
 ViewType = Callable[[Context], QWidget]
+
+# Building a view and first painting it are each slow enough; events get a turn between them.
+_BREATH_MILLISECONDS = 10
 
 
 def _train() -> ViewType:
@@ -47,5 +52,8 @@ class LaterTab(QWidget):
 
     def _build(self, view_type: ViewType) -> None:
         self.view = view_type(self._context)
+        QTimer.singleShot(_BREATH_MILLISECONDS, self, partial(self._present, self.view))
+
+    def _present(self, view: QWidget) -> None:
         self._waiting.hide()
-        self._layout.addWidget(self.view)
+        self._layout.addWidget(view)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from PySide6.QtCore import QByteArray, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QAbstractButton, QMainWindow, QMessageBox, QSplitter, QTabWidget
 
 from audiosearch.ui import desktop
@@ -18,6 +18,7 @@ from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.widgets.controls import button, column, holding
 
 _USUAL_SIZE = 1360, 840
+_USUAL_START_MILLISECONDS = 4000
 _PREPARING = "Getting ready to search. The first launch takes longer, to compile the audio code."
 
 
@@ -79,8 +80,13 @@ class MainWindow(QMainWindow):
         """Workers wait for the first paint, which they would slow."""
         self.context.start()
         self.library.folders.start()
-        self.status.set_standing(_PREPARING)
+        self.status.set_standing("Getting ready to search…")
+        QTimer.singleShot(_USUAL_START_MILLISECONDS, self, self._explain_wait)
         self.search.inquiry.warm_up()
+
+    def _explain_wait(self) -> None:
+        if not self.search.inquiry.ready:
+            self.status.set_standing(_PREPARING)
 
     def complain(self, message: str) -> None:
         """One box at a time: a full disk would otherwise bury the window in them."""
@@ -126,6 +132,11 @@ class MainWindow(QMainWindow):
     def reveal_selection(self) -> None:
         for path in self.selected_paths()[:1]:
             desktop.reveal(path)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # Not a shortcut, so that a view with its own use for Escape comes first.
+        if event.key() == Qt.Key.Key_Escape:
+            self.stop()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         self._allow(event)

@@ -110,7 +110,7 @@ def test_sort_an_unlabelled_folder_from_a_few_examples(open_window, demo, tmp_pa
 
     click_row(files, 0)
     rejected = files.current
-    click(library.reject_button)
+    press(window, "N")
     settle(window.context)
     assert window.context.collection.file(rejected.path).proposal != rejected.proposal
     press(window, "Ctrl+Z")

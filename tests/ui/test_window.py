@@ -139,7 +139,10 @@ def test_every_control_has_a_name_and_every_shortcut_is_unique(window, demo):
     controls = [c for c in controls if not isinstance(c.parent(), kinds) and not isinstance(c, QHeaderView)]
     assert len(controls) > 30
     assert [c for c in controls if not (c.accessibleName() or getattr(c, "text", str)())] == []
-    keys = [key.toString() for action in window.findChildren(QAction) for key in action.shortcuts()]
+    everywhere = [
+        a for a in window.findChildren(QAction) if a.shortcutContext() == Qt.ShortcutContext.WindowShortcut
+    ]
+    keys = [key.toString() for action in everywhere for key in action.shortcuts()]
     assert len(keys) == len(set(keys))
 
 

@@ -56,9 +56,11 @@ class LibraryPanel(QWidget):
             "Add a folder of sounds. You can also drop one on the window.",
         )
         self.accept_button = button(
-            "Accept", self.accept, tip="Give the selected files their proposed labels"
+            "Accept", self.accept, tip="Give the selected files their proposed labels (Y)"
         )
-        self.reject_button = button("Reject", self.reject, tip="Dismiss the proposals of the selected files")
+        self.reject_button = button(
+            "Reject", self.reject, tip="Dismiss the proposals of the selected files (N)"
+        )
         self.retry_button = button(
             "Retry all", lambda: self.folders.rescan(retry=True), tip="Read these files again"
         )
@@ -238,8 +240,8 @@ class LibraryPanel(QWidget):
         self.label_button.setVisible(total > 0 and kind is not Kind.PROBLEMS)
         for needs_files in (self.accept_button, self.reject_button, self.label_button, self.search_button):
             needs_files.setEnabled(count > 0)
-        reason = current.reason if current is not None else None
-        self._reason.setText(f"This file {reason}." if reason else "")
+        reason = (current and current.reason) or ""
+        self._reason.setText(reason if reason.endswith(".") else f"It {reason}.")
         self._reason.setVisible(bool(reason))
 
     def _audition(self) -> None:

@@ -11,11 +11,12 @@ from PySide6.QtCore import QObject, Signal
 
 from audiosearch.audio.sources import Samples
 from audiosearch.matches import Alignment, Match
+from audiosearch.progress import Job
 from audiosearch.ui.context import Context
 from audiosearch.ui.search.question import Clip, History, Preferences, Question, same_place
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets.sound_view import Region
-from audiosearch.ui.workers import Pool
+from audiosearch.ui.workers import Pool, Result
 
 if TYPE_CHECKING:
     from audiosearch.ui.search.engine import Answer, Engine
@@ -29,6 +30,7 @@ class Inquiry(QObject):
     asked = Signal()
     """The question has changed, and a search has begun."""
     answered = Signal()
+    busy_changed = Signal()
     current_changed = Signal()
     aligned = Signal()
     occurrences_found = Signal()
@@ -42,7 +44,7 @@ class Inquiry(QObject):
         self.answer: Answer | None = None
         self.problem = ""
         """Why there is no answer."""
-        self.searching = self.ready = False
+        self._searching = self.ready = False
         self.refined = False
         """Whether the answer is to the same query as the one before."""
         self.current: Match | None = None
@@ -55,6 +57,8 @@ class Inquiry(QObject):
         self._recordings = 0
         self._wanted_file: str | None = None
         self._fresh = self._stale = self._touched = False
+        self.asked.connect(self.busy_changed)
+        self.answered.connect(self.busy_changed)
         context.library_changed.connect(self._library_changed)
         context.models_changed.connect(self._library_changed)
         context.stages.ended.connect(self._catch_up)
@@ -70,6 +74,10 @@ class Inquiry(QObject):
     @property
     def query(self) -> "Query | None":
         return self.answer.query if self.answer else None
+
+    @property
+    def busy(self) -> bool:
+        return self._searching or self._context.workers.running((self, "open"))
 
     def warm_up(self) -> None:
         def ended() -> None:
@@ -93,7 +101,7 @@ class Inquiry(QObject):
     def ask_recording(self, samples: Samples) -> None:
         self._recordings += 1
         name = f"Recording {self._recordings}"
-        self._run(lambda _: self._load().recorded_clip(samples, name), self.ask, key=(self, "open"))
+        self._prepare(lambda _: self._load().recorded_clip(samples, name), self.ask)
 
     def add_examples(self, paths: Sequence[str]) -> None:
         self._open(paths, self.add_clips)
@@ -138,9 +146,8 @@ class Inquiry(QObject):
 
     def look_in(self, path: str) -> None:
         """Show the query's occurrences in one file, wherever they rank, once the query is answered."""
-        waiting = self.searching or self._context.workers.running((self, "open"))
-        self._wanted_file = path if waiting else None
-        if waiting or (answer := self.answer) is None:
+        self._wanted_file = path if self.busy else None
+        if self.busy or (answer := self.answer) is None:
             return
 
         def found(occurrences: Sequence[Match]) -> None:
@@ -167,9 +174,11 @@ class Inquiry(QObject):
                 f"A query takes up to {_MOST_EXAMPLES} further examples; the rest were left out."
             )
         chosen = paths[: _MOST_EXAMPLES + 1]
-        self._run(
-            lambda job: [self._load().file_clip(path, job) for path in chosen], then, key=(self, "open")
-        )
+        self._prepare(lambda job: [self._load().file_clip(path, job) for path in chosen], then)
+
+    def _prepare(self, work: Callable[[Job], Result], then: Callable[[Result], None]) -> None:
+        self._run(work, then, key=(self, "open"), ended=self.busy_changed.emit)
+        self.busy_changed.emit()
 
     def _amend(self, question: Question) -> None:
         self.history.amend(question)
@@ -189,14 +198,14 @@ class Inquiry(QObject):
 
     def _catch_up(self) -> None:
         scanning = self._context.stages.running(EXTRACT)
-        if self._stale and not self.searching and not (scanning and self.matches):
+        if self._stale and not self._searching and not (scanning and self.matches):
             self._search()
 
     def _search(self) -> None:
         question, preferences = self.question, self.preferences
         if question is None:
             return
-        self.searching, self._stale = True, False
+        self._searching, self._stale = True, False
         self._run(
             lambda job: self._load().search(question, preferences, job),
             self._adopt,
@@ -208,7 +217,7 @@ class Inquiry(QObject):
     def _adopt(self, answer: "Answer | None", problem: str = "") -> None:
         before, current, question = self.matches, self.current, self.question
         unchanged = not self._fresh and answer and self.answer and list(answer.result.matches) == list(before)
-        self.answer, self.problem, self.searching = answer, problem, False
+        self.answer, self.problem, self._searching = answer, problem, False
         self.refined, self._fresh = not self._fresh, False
         self._context.result = answer.result if answer else None
         if not unchanged:

@@ -1,13 +1,13 @@
 """The ranked matches: each with its waveform, range, score and kind."""
 
 import os
-from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QPen, QTransform
 
+from audiosearch.errors import UnreadableAudioError
 from audiosearch.matches import Kind, Match
 from audiosearch.progress import Job
 from audiosearch.ui.context import Context
@@ -23,7 +23,7 @@ _KINDS = {
     Kind.SIMILAR: ("Similar", "accent", "A similar sound"),
     Kind.WEAK: ("Weak", "muted", "Only a weak likeness"),
 }
-_BARS = 64
+_COLUMNS = 128
 _WHOLE_FILE_SECONDS = 12.0
 _THUMBNAILS_KEPT = 3000
 
@@ -39,7 +39,6 @@ class MatchList(RowList[Match]):
         super().__init__(context.theme, "Matches", 2.9)
         self._context, self._inquiry = context, inquiry
         self._thumbnails: dict[Stretch, QPainterPath] = {}
-        self._drawing: Stretch | None = None
         self._playing_row = -1
         context.speaker.moved.connect(self._follow_playback)
 
@@ -122,7 +121,7 @@ class MatchList(RowList[Match]):
         match = self.items[row]
         stretch = _, start, end = _stretch(match)
         if stretch not in self._thumbnails:
-            self._draw_thumbnail(stretch)
+            self._draw_thumbnails()
             return
         scale = area.width() / max(end - start, 1e-6)
         placed = QTransform(area.width(), 0, 0, area.height() / 2, area.left(), area.center().y())
@@ -145,19 +144,22 @@ class MatchList(RowList[Match]):
                 self.theme.colour("text"),
             )
 
-    def _draw_thumbnail(self, stretch: Stretch) -> None:
-        """One at a time, and only when a paint asks: rows that scroll out of sight cost nothing."""
-        if self._drawing is not None:
+    def _draw_thumbnails(self) -> None:
+        """Only when a paint asks, and only for the rows in sight: scrolling past the rest costs nothing."""
+        if self._context.workers.running(self):
             return
-        self._drawing = stretch
+        in_sight = map(_stretch, (self.items[row] for row in self.rows_in(self.viewport().rect())))
+        wanted = [stretch for stretch in in_sight if stretch not in self._thumbnails]
 
-        def drawn(outline: QPainterPath) -> None:
+        def drawn(outlines: dict[Stretch, QPainterPath]) -> None:
             if len(self._thumbnails) > _THUMBNAILS_KEPT:
                 self._thumbnails.clear()
-            self._thumbnails[stretch], self._drawing = outline, None
+            self._thumbnails |= outlines
             self.viewport().update()
 
-        self._context.workers.run(partial(_outline, stretch), drawn, failed=lambda _: drawn(QPainterPath()))
+        self._context.workers.run(
+            lambda job: {stretch: _outline(stretch, job) for stretch in wanted}, drawn, key=self
+        )
 
     def _follow_playback(self) -> None:
         current, before = self.current, self._playing_row
@@ -188,7 +190,10 @@ def _stretch(match: Match) -> Stretch:
 
 def _outline(stretch: Stretch, job: Job) -> QPainterPath:
     """From 0 to 1 across, and from -1 to 1 upward."""
-    wave = waveform(*stretch, 2 * _BARS, job)
+    try:
+        wave = waveform(*stretch, _COLUMNS, job)
+    except UnreadableAudioError:
+        return QPainterPath()  # the timeline gives the reason
     across = np.linspace(0, 1, len(wave.low))
     levels = np.concatenate([wave.high, wave.low[::-1]])
     path: QPainterPath = pg.arrayToQPath(

@@ -58,7 +58,7 @@ class QueryPanel(QWidget):
         self._play = icon_button(icon("play", "accent"), "Play the query", audition.play_query)
         self.title = ElidedLabel(role="heading")
         self.extent = ElidedLabel(role="muted")
-        self.prediction = PlainLabel(role="chip")
+        self.prediction = PlainLabel()
         self.prediction.setToolTip("The class that the trained model hears in the query")
         self.prediction.setMaximumWidth(260)
         self._examples_menu = QMenu(self)
@@ -98,7 +98,7 @@ class QueryPanel(QWidget):
         self.view.clicked.connect(audition.play_query)
         self.view.region_changed.connect(inquiry.select_region)
         inquiry.asked.connect(self._show_question)
-        inquiry.answered.connect(self._show_prediction)
+        inquiry.busy_changed.connect(self._show_prediction)
         self._show_question()
 
     def _ask_for_files(self, *, examples: bool) -> None:
@@ -144,8 +144,10 @@ class QueryPanel(QWidget):
     def _show_prediction(self) -> None:
         answer = self._inquiry.answer
         prediction = answer.prediction if answer and not self.recording.active else None
-        self.prediction.setText(f"Sounds like {prediction[0]} · {prediction[1]:.0%}" if prediction else "")
-        self.prediction.setVisible(prediction is not None)
+        text = f"Sounds like {prediction[0]} · {prediction[1]:.0%}" if prediction else ""
+        self.prediction.setText("Searching…" if self._inquiry.busy else text)
+        self.prediction.set_role("muted" if self._inquiry.busy else "chip")
+        self.prediction.setVisible(bool(self.prediction.text()))
 
     def _show_take(self, take: Take) -> None:
         self.meter.show_level(take.level)

@@ -30,8 +30,12 @@ class Results(QSplitter):
         self.alignment = AlignmentView(context)
         self.export_menu = ExportMenu(context, self, "Export &matches", ("match", "matches"), self._exported)
         self.more_like_this = action(self, "More &like this", self._more_like_this, "Ctrl+M")
-        self.mark_right = action(self, "Mark as &right", lambda: self._judge(self.chosen(), True), "Y")
-        self.mark_wrong = action(self, "Mark as &wrong", lambda: self._judge(self.chosen(), False), "N")
+        self.mark_right = action(
+            self, "Mark as &right", lambda: self._judge(self.chosen(), True), "Y", local=True
+        )
+        self.mark_wrong = action(
+            self, "Mark as &wrong", lambda: self._judge(self.chosen(), False), "N", local=True
+        )
         self.notice = PlainLabel(wrap=True)
         self._clear_marks = button("Clear marks", inquiry.clear_marks)
         self._banner = holding(row(self.notice, self._clear_marks, stretch=self.notice), "banner")

@@ -39,7 +39,13 @@ class Timeline(QWidget):
         self._steps = holding(
             row(action_button(self.previous), self.occurrences, action_button(self.next), spacing=1)
         )
-        self.use_selection = button("Search for the selection", self._search_selection, icon("magnify"))
+        self.use_selection = button(
+            "Search",
+            self._search_selection,
+            icon("magnify", "on_accent"),
+            "Search for the selection",
+            primary=True,
+        )
         handles = (DragHandle(context, lambda: inquiry.current, excerpt=excerpt) for excerpt in (False, True))
         tools = row(audition, self.name, self.use_selection, self._steps, *handles, stretch=self.name)
         tools.insertSpacing(1, 8)
@@ -111,5 +117,5 @@ class Timeline(QWidget):
 
     def _fill_menu(self, menu: QMenu) -> None:
         if self.view.region is not None:
-            menu.addAction(self.use_selection.text(), self._search_selection)
+            menu.addAction(self.use_selection.toolTip(), self._search_selection)
         menu.addMenu(self.export_menu)

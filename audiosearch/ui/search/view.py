@@ -31,6 +31,7 @@ class SearchView(QWidget):
         self.refine = RefineBar(context, inquiry)
         self.results = Results(context, inquiry, self.audition)
         self.timeline = Timeline(context, inquiry, self.audition)
+        self.timeline.addActions([self.results.mark_right, self.results.mark_wrong])
         self._views = self.query.view, self.timeline.view
         self.spectrogram = action(
             self, "&Spectrogram", self._choose_picture, "S", icon("blur-linear"), checked=False
@@ -68,12 +69,7 @@ class SearchView(QWidget):
         self.splitter.setSizes([140, 360, 120])
         self.setLayout(column(self.splitter))
 
-        for change in (
-            inquiry.asked,
-            inquiry.answered,
-            context.library_changed,
-            self.query.recording.switched,
-        ):
+        for change in (inquiry.busy_changed, context.library_changed, self.query.recording.switched):
             change.connect(self._show_state)
         inquiry.answered.connect(self._present)
         context.speaker.moved.connect(self._follow_playback)
@@ -90,7 +86,7 @@ class SearchView(QWidget):
         for step in self._first_steps:
             step.setVisible(new_user)
         filtered = inquiry.question is not None and inquiry.preferences.filter != FileFilter()
-        self._reset.setVisible(filtered and not inquiry.searching)
+        self._reset.setVisible(filtered and not inquiry.busy)
         if collection is None:
             return
         if new_user:
@@ -100,7 +96,7 @@ class SearchView(QWidget):
                 "Your files are only read: never changed, moved or sent anywhere.",
                 "waveform",
             )
-        elif inquiry.searching:
+        elif inquiry.busy:
             self.empty.say(
                 "Searching…",
                 "" if inquiry.ready else "The first search takes longer, while the program gets ready.",

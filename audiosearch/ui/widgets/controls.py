@@ -77,8 +77,9 @@ def action(
     icon: QIcon | None = None,
     *,
     checked: bool | None = None,
+    local: bool = False,
 ) -> QAction:
-    """Its shortcut works while ``parent`` is on show. Given ``checked``, it is a switch."""
+    """Given ``checked``, it is a switch. A ``local`` shortcut works only with the focus inside ``parent``."""
     made = QAction(icon or QIcon(), text, parent, checkable=checked is not None, iconVisibleInMenu=False)
     made.setChecked(bool(checked))
     if isinstance(keys, QKeySequence.StandardKey):
@@ -87,6 +88,8 @@ def action(
         made.setShortcut(keys)
     if shortcut := made.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
         made.setToolTip(f"{made.iconText()} ({shortcut})")
+    if local:
+        made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
     made.triggered.connect(lambda: triggered())
     parent.addAction(made)
     return made
@@ -95,6 +98,7 @@ def action(
 def filter_box(theme: Theme, name: str) -> QLineEdit:
     box = QLineEdit(placeholderText=name, clearButtonEnabled=True)
     box.setAccessibleName(name)
+    box.setAcceptDrops(False)  # it would agree to a move, and the window takes dropped files anyway
     box.addAction(theme.icon("filter-variant", "muted"), QLineEdit.ActionPosition.LeadingPosition)
     return box
 

@@ -17,7 +17,7 @@ def tell(parent: QWidget | None, title: str, text: str, details: str = "") -> QM
     return box
 
 
-def confirm(parent: QWidget, title: str, text: str, verb: str) -> bool:
+def confirm(parent: QWidget | None, title: str, text: str, verb: str) -> bool:
     box = _message(parent, QMessageBox.Icon.Question, title, text)
     agree = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
@@ -32,7 +32,7 @@ def ask_label(parent: QWidget, question: str, classes: list[str]) -> str | None:
     return label.strip() if accepted and label.strip() else None
 
 
-def ask_folder(parent: QWidget, title: str, start: str = "") -> str | None:
+def ask_folder(parent: QWidget | None, title: str, start: str = "") -> str | None:
     return QFileDialog.getExistingDirectory(parent, title, start) or None
 
 

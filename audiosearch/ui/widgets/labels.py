@@ -25,7 +25,9 @@ class PlainLabel(QLabel):
     def set_role(self, role: str) -> None:
         if role != self.property("role"):
             self.setProperty("role", role)
+            self.style().unpolish(self)
             self.style().polish(self)
+            self.updateGeometry()
 
 
 class ElidedLabel(PlainLabel):

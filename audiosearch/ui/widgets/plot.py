@@ -37,6 +37,8 @@ class Plot(pg.PlotWidget):
         self.theme = theme
         self._title = title
         self.setAccessibleName(name)
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
         self.plotItem.hideButtons()
         self.plotItem.setMouseEnabled(zoom, zoom)
         self.plotItem.layout.setContentsMargins(4, 6, 10, 4)

@@ -26,6 +26,8 @@ Item = TypeVar("Item")
 Index = QModelIndex | QPersistentModelIndex
 _SELECT = QItemSelectionModel.SelectionFlag
 _NO_INDEX = QModelIndex()
+_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+_LEFT, _RIGHT = _LINE | Qt.AlignmentFlag.AlignLeft, _LINE | Qt.AlignmentFlag.AlignRight
 
 
 class _Rows(QAbstractTableModel):
@@ -111,6 +113,10 @@ class RowList(QTableView, Generic[Item]):
     def row_area(self, row: int) -> QRect:
         return QRect(0, self.rowViewportPosition(row), self.viewport().width(), self.rowHeight(row))
 
+    def rows_in(self, area: QRect) -> range:
+        first, last = self.rowAt(area.top()), self.rowAt(area.bottom())
+        return range(0) if first < 0 else range(first, len(self.items) if last < 0 else last + 1)
+
     def show_items(
         self, items: Sequence[Item], selected: Iterable[int] = (), *, keep_place: bool = False
     ) -> None:
@@ -148,20 +154,16 @@ class RowList(QTableView, Generic[Item]):
         """Draw one line, shortened to fit, and return its width."""
         metrics = painter.fontMetrics()
         text = metrics.elidedText(printable(text), Qt.TextElideMode.ElideMiddle, area.width())
-        side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
         painter.setPen(self.theme.colour(role))
-        painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
+        painter.drawText(area, _RIGHT if right else _LEFT, text)
         return metrics.horizontalAdvance(text)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         # One call into Python for the whole list: each further one would wait its turn for the GIL.
-        first, last = self.rowAt(event.rect().top()), self.rowAt(event.rect().bottom())
-        if first < 0:
-            return
         selected = self._selected_ranges()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for row in range(first, len(self.items) if last < 0 else last + 1):
+            for row in self.rows_in(event.rect()):
                 area, is_selected = self.row_area(row), any(row in rows for rows in selected)
                 if is_selected or row == self.hovered:
                     painter.setPen(Qt.PenStyle.NoPen)

@@ -65,9 +65,10 @@ class SoundPlot(Plot):
         return start, end
 
     def show_source(self, source: Source | None, duration: float = 1.0) -> None:
-        if source == self.source and source is not None:
+        duration = max(duration, 1e-4)
+        if source is not None and (source, duration) == (self.source, self.duration):
             return
-        self.source, self.duration, self.problem = source, max(duration, 1e-4), ""
+        self.source, self.duration, self.problem = source, duration, ""
         self.context.workers.cancel((self, "picture"))
         self.context.workers.cancel((self, "outline"))
         self._set_curve(np.empty(0), np.empty(0))
