@@ -45,9 +45,7 @@ def verdict(session: Session, classifier: Classifier) -> Verdict:
         return Verdict(False, "Switched off: search goes by similarity alone", score)
     notes = [score]
     if not trusted.all():
-        notes.append(
-            f"Not recognised, so not used: {_listed(np.array(classifier.classes)[~trusted].tolist())}."
-        )
+        notes.append(f"Too mixed to use: {_listed(np.array(classifier.classes)[~trusted].tolist())}.")
     if classifier.left_out:
         notes.append(f"Left out, with one recording only: {_listed(classifier.left_out)}.")
     return Verdict(True, "In use: search ranks a query’s likely classes first", " ".join(notes))

@@ -7,10 +7,12 @@ import soundfile
 
 from audiosearch.workflows.demo import make_demo
 from audiosearch.workflows.examples import labelled_examples
+from audiosearch.workflows.guide_phrases import classes_are_phrases
+from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 from tests.benchmarks import datasets
 from tests.support import sounds
-from tests.support.libraries import run_command
+from tests.support.libraries import indexed_session, run_command
 
 
 @pytest.fixture(scope="module")
@@ -96,3 +98,11 @@ def test_an_unseen_fold_of_esc10_is_classified_and_a_misfiled_recording_still_co
     assert np.mean([answer["label"] == queries[answer["path"]].label for answer in answers]) >= 0.9
     [found] = run_command("search", misfiled, "--json", *library).records
     assert found["matches"][0]["path"] == misfiled
+
+
+def test_folders_of_words_are_told_from_folders_of_voices(shared_data, tmp_path):
+    library = datasets.stage(datasets.digits(shared_data)[::5], tmp_path / "sounds", labelled=True)
+    with indexed_session(tmp_path / "library", tmp_path / "sounds") as session:
+        assert classes_are_phrases(session.collection())
+        LabelEditor(session).set_labels({path: clip.group for path, clip in library.items()})
+        assert not classes_are_phrases(session.collection())

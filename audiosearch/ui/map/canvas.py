@@ -224,7 +224,7 @@ class MapCanvas(QWidget):
         with QPainter(dots) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for part, opacity in (
-                (shown[~chosen], 0.22 if self.selected.any() else 0.92),
+                (shown[~chosen], 0.3 if self.selected.any() else 0.92),
                 (shown[chosen], 1),
             ):
                 painter.setOpacity(opacity)

@@ -8,10 +8,11 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
 from audiosearch.ui.context import Context
-from audiosearch.ui.text import counted, literal, printable
+from audiosearch.ui.text import counted, length, literal, printable
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.widgets.controls import Part, column, holding, row
 from audiosearch.ui.widgets.labels import ElidedLabel
+from audiosearch.workflows.collection import FileRecord
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -25,11 +26,10 @@ def card(title: str | QWidget, content: QWidget, *controls: Part, note: QWidget 
 
 
 class Listing(QTreeWidget):
-    """Rows of text. The first ``words`` columns share the spare room; the others hold numbers."""
+    """Rows of text. The first column takes the spare room; the others hold numbers."""
 
-    def __init__(self, name: str, columns: Sequence[str], words: int = 1) -> None:
+    def __init__(self, name: str, columns: Sequence[str]) -> None:
         super().__init__()
-        self._words = words
         self.setAccessibleName(name)
         self.setHeaderLabels(list(columns))
         self.setRootIsDecorated(False)
@@ -40,22 +40,17 @@ class Listing(QTreeWidget):
         header.setStretchLastSection(False)
         header.setSectionsMovable(False)
         header.setResizeContentsPrecision(0)
-        for number in range(len(columns)):
-            fitted = number >= words
-            header.setSectionResizeMode(
-                number, QHeaderView.ResizeMode.ResizeToContents if fitted else QHeaderView.ResizeMode.Stretch
-            )
-            if fitted:
-                self.headerItem().setTextAlignment(number, _RIGHT)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for number in range(1, len(columns)):
+            self.headerItem().setTextAlignment(number, _RIGHT)
 
     def fill(self, rows: Iterable[Sequence[str]]) -> list[QTreeWidgetItem]:
         items = [QTreeWidgetItem([printable(text) for text in texts]) for texts in rows]
         for item in items:
-            for number in range(self.columnCount()):
-                if number < self._words:
-                    item.setToolTip(number, literal(item.text(number)))
-                else:
-                    item.setTextAlignment(number, _RIGHT)
+            item.setToolTip(0, literal(item.text(0)))
+            for number in range(1, self.columnCount()):
+                item.setTextAlignment(number, _RIGHT)
         self.blockSignals(True)
         self.clear()
         self.addTopLevelItems(items)
@@ -69,8 +64,9 @@ class SoundList(Listing):
     heard = Signal(object)
     """With the file's path."""
 
-    def __init__(self, context: Context, name: str, columns: Sequence[str], words: int = 1) -> None:
-        super().__init__(name, columns, words)
+    def __init__(self, context: Context, name: str) -> None:
+        super().__init__(name, ["File", "Length"])
+        self.setHeaderHidden(True)
         self._context = context
         self._paths: list[str] = []
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
@@ -78,10 +74,9 @@ class SoundList(Listing):
         self.itemClicked.connect(self._play_again)
         self.itemActivated.connect(self._search)
 
-    def show_sounds(self, rows: Sequence[Sequence[str]]) -> None:
-        """Each row begins with a path."""
-        self._paths = [path for path, *_ in rows]
-        items = self.fill([os.path.basename(path), *rest] for path, *rest in rows)
+    def show_sounds(self, files: Sequence[FileRecord]) -> None:
+        self._paths = [file.path for file in files]
+        items = self.fill([os.path.basename(file.path), length(file.duration or 0)] for file in files)
         for item, path in zip(items, self._paths, strict=True):
             item.setToolTip(0, literal(path))
 

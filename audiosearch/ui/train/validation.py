@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from audiosearch.ui.context import Context
-from audiosearch.ui.text import counted, length
+from audiosearch.ui.text import counted
 from audiosearch.ui.train.matrix import UNITS, ConfusionMatrix
 from audiosearch.ui.train.tables import Listing, SoundList, card
 from audiosearch.ui.widgets.controls import column, row
@@ -36,8 +36,7 @@ class ValidationPanel(QWidget):
             start=1,
         ):
             self.classes.headerItem().setToolTip(number, tip)
-        self.sounds = SoundList(context, "Sounds of the chosen cell", ["File", "Length"])
-        self.sounds.setHeaderHidden(True)
+        self.sounds = SoundList(context, "Sounds of the chosen cell")
         self._hint = PlainLabel("", "muted", wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages = QStackedWidget()
@@ -72,7 +71,10 @@ class ValidationPanel(QWidget):
         for item, trusted in zip(items, findings.trusted.tolist(), strict=True):
             if not trusted and findings.trusted.any():
                 item.setIcon(0, self._context.theme.icon("minus-circle-outline", "warning"))
-                item.setToolTip(0, f"{item.toolTip(0)}<br>Not recognised well enough to be used in search.")
+                item.setToolTip(
+                    0,
+                    f"{item.toolTip(0)}<br>Not used in search: its sounds are too mixed, or only their near-copies are recognised.",
+                )
         self._method.setText(f"Rows: true class. Columns: predicted. By {findings.validation.method}.")
         self._draw_matrix()
 
@@ -111,7 +113,7 @@ class ValidationPanel(QWidget):
             self._cell_title.setText(
                 f"{title}: {'the first ' * (len(files) == _MOST_SOUNDS)}{counted(len(files), 'sound')}"
             )
-            self.sounds.show_sounds([(file.path, length(file.duration or 0)) for file in files])
+            self.sounds.show_sounds(files)
             self._pages.setCurrentWidget(self.sounds)
             self.sounds.setCurrentIndex(self.sounds.model().index(0, 0))
 

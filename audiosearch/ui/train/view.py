@@ -12,7 +12,6 @@ from audiosearch.progress import Job
 from audiosearch.ui.context import Context
 from audiosearch.ui.stages import TRAIN
 from audiosearch.ui.train.features import FeaturesPanel
-from audiosearch.ui.train.misfiled import MisfiledPanel
 from audiosearch.ui.train.overfitting import OverfittingPanel
 from audiosearch.ui.train.parameters import Parameters
 from audiosearch.ui.train.validation import ValidationPanel
@@ -52,14 +51,12 @@ class TrainView(QWidget):
         self.validation = ValidationPanel(context)
         self.overfitting = OverfittingPanel(context)
         self.features = FeaturesPanel(context)
-        self.misfiled = MisfiledPanel(context)
         self._pages = QStackedWidget()
         self._pages.addWidget(self._build_empty())
         self._pages.addWidget(self._build_results())
         self.setLayout(column(self._pages))
 
-        for sounds in (self.validation.sounds, self.misfiled.sounds):
-            sounds.heard.connect(self.features.show_sound)
+        self.validation.sounds.heard.connect(self.features.show_sound)
         context.stages.changed.connect(self._stage_changed)
         context.library_changed.connect(self._reload)
         context.models_changed.connect(self._reload)
@@ -92,7 +89,6 @@ class TrainView(QWidget):
             ("Validation", self.validation),
             ("Overfitting", self.overfitting),
             ("Features", self.features),
-            ("Misfiled", self.misfiled),
         ):
             self.tabs.addTab(name)
             panels.addWidget(panel)
@@ -126,7 +122,7 @@ class TrainView(QWidget):
     def _adopt(self, state: _State) -> None:
         old, self._state, classifier = self._state, state, state.classifier
         if classifier is not None and (old is None or old.classifier is not classifier):
-            for panel in (self.validation, self.overfitting, self.misfiled):
+            for panel in (self.validation, self.overfitting):
                 panel.show_classifier(classifier)
             self._setting.setText(describe_setting(classifier.findings.setting, classifier.options.features))
         if not self._context.stages.running(TRAIN):

@@ -6,7 +6,7 @@ from audiosearch.learning.findings import C_VALUES, Features
 from audiosearch.ui.stages import TRAIN
 from audiosearch.ui.train.view import TrainView
 from audiosearch.workflows.classify import class_guide, trained_classifier
-from tests.learning.made_up import KINDS, add_sounds, kind_of, sorted_sounds
+from tests.learning.made_up import KINDS, add_sounds, sorted_sounds
 from tests.support import sounds
 
 LEFT = Qt.MouseButton.LeftButton
@@ -100,15 +100,6 @@ def test_the_slider_chooses_the_c_of_the_decision_regions(trained, settle):
         panel.slider.setValue(step)
         support.append(len(panel.regions.rings.data))
     assert support[0] > support[1] > 0
-
-
-def test_a_misfiled_sound_is_relabelled(context, trained, settle):
-    trained.tabs.setCurrentIndex(3)
-    settle()
-    trained.misfiled.sounds.selectAll()
-    trained.misfiled.relabel.click()
-    settle()
-    assert all(file.label == KINDS[kind_of(file.path)] for file in context.collection.files)
 
 
 def test_a_tones_features_are_drawn_and_a_missing_file_is_explained(trained, settle, tmp_path):
