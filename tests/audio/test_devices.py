@@ -41,7 +41,9 @@ def hear(server, player, source, *range_, **options):
         player.play(source, *range_, **options)
         wait_until(lambda: player.poll() is None)
         listener.wait(0.25)
-    return listener.samples[np.abs(listener.samples).max(axis=1) > 1e-5]
+    # A lone zero is the wave crossing the axis, not silence.
+    levels = np.convolve(np.abs(listener.samples).max(axis=1), np.ones(3), "same")
+    return listener.samples[levels > 1e-5]
 
 
 def test_a_range_of_a_file_is_heard_whole_and_alone(server, player, tmp_path):
@@ -156,3 +158,12 @@ def test_without_portaudio_the_package_is_named(tmp_path):
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert "DeviceError: Recording and playback need PortAudio" in result.stderr
     assert sys.platform != "linux" or "libportaudio2" in result.stderr
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (384_000, 2), (48_000, 10)])
+def test_any_rate_and_layout_plays_at_its_own_pitch(server, player, tmp_path, rate, channels):
+    sound = np.zeros((rate // 5, channels))
+    sound[:, -1] = tone(0.2, 700, rate)
+    heard = hear(server, player, write(tmp_path / "a.wav", sound, rate))
+    assert strongest_frequency(heard[:, 1], RATE) == pytest.approx(700, abs=10)
+    assert heard.max() > 0.1
