@@ -1,6 +1,7 @@
 """The descriptor's columns: their names, and what search needs to know of each."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def _modulation() -> list[tuple[str, _Range]]:
 
 
 def _onset() -> list[tuple[str, _Range]]:
-    spans = zip(ONSET_EDGES, ONSET_EDGES[1:], strict=False)
+    spans = pairwise(ONSET_EDGES)
     return [c for a, b in spans for c in _regions(f"level {_ms(a)}–{_ms(b)} ms after onset", COARSE_REGIONS)]
 
 
@@ -94,14 +95,14 @@ def _register() -> list[tuple[str, _Range]]:
 
 # In the order that `features.descriptor` writes them.
 _FAMILIES = (
-    _Family("timbre", 0.2, 0.4, _statistics("")),
+    _Family("timbre", 0.2, 0.55, _statistics("")),
     _Family("timbre", 0.4, 0.5, _statistics("weighted ")),
-    _Family("timbre", 1.0, 1.0, _modulation()),
+    _Family("timbre", 1.0, 0.4, _modulation()),
     _Family("timbre", 0.4, 0.5, _regions("spectral shape", SHAPE_REGIONS)),
-    _Family("pitch", 0.1, 0.45, _register()),
+    _Family("pitch", 0.1, 0.5, _register()),
     _Family("pitch", 0.25, 0.25, _pitch()),
     _Family("pitch", 0.3, 0.35, _tonality()),
-    _Family("envelope", 0.15, 0.45, _onset()),
+    _Family("envelope", 0.15, 0.35, _onset()),
     _Family(
         "envelope", 0.15, 0.25, _each((f"time to {100 * s:g}% of energy" for s in ENERGY_SHARES), _MIDDLE)
     ),

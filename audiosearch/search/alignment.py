@@ -10,11 +10,12 @@ from audiosearch.features.salience import background
 from audiosearch.features.sketches import TILE
 from audiosearch.matches import Alignment, Match, View
 from audiosearch.search.dtw import cosine_costs, subsequence_path, whole_path
-from audiosearch.search.events import event_levels
+from audiosearch.search.events import events_in
 from audiosearch.search.phrases import weighted_phrase
 from audiosearch.search.probe import Probe
 
 _MOST_FRAMES = 1200
+_TOLL = 2
 _CONTEXT = 0.15
 """How much of its length is shown on each side of a match that lies inside a longer sound."""
 _EVENT_HEIGHT, _QUIET = 25, 8
@@ -37,7 +38,7 @@ def align(probe: Probe, match: Match, read: FrameReader) -> Alignment:
         query, target, step = unit_rows(own.fine), unit_rows(around.fine), STRIDE
     elif match.view is View.EVENT:
         rise = (around.mel - background(around.mel)) * DECIBELS_PER_LEVEL
-        expected = event_levels(own.mel, probe.band)[0] + _EVENT_HEIGHT
+        expected = events_in(own.mel, probe.band)[0].levels + _EVENT_HEIGHT
         heard = expected.max(axis=0) > 0
         query, target = _salience_rows(expected[:, heard]), _salience_rows(rise[:, heard])
     else:
@@ -48,9 +49,19 @@ def align(probe: Probe, match: Match, read: FrameReader) -> Alignment:
     query, query_frames = _cut(query, head, tail, step, pooling)
     target, target_frames = _cut(target, start - first, end - first, step, pooling)
     costs = cosine_costs(query, target)
-    path = subsequence_path(costs) if inside and len(target) >= len(query) > 1 else whole_path(costs)
+    path = (
+        subsequence_path(costs)
+        if inside and len(target) >= len(query) > 1
+        else whole_path(costs + _straightener(costs))
+    )
     times = query_frames / FRAME_RATE, (first + target_frames) / FRAME_RATE
     return Alignment(costs, path, *times, float(costs[path[:, 0], path[:, 1]].mean()))
+
+
+def _straightener(costs: Floats) -> Floats:
+    """A slight toll for leaving the diagonal. Between steady sounds, every path would cost about the same."""
+    rows, columns = (np.linspace(0, 1, size, dtype=np.float32) for size in costs.shape)
+    return np.asarray(_TOLL * (rows[:, None] - columns) ** 2)
 
 
 def _salience_rows(decibels: Floats) -> Floats:

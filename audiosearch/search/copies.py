@@ -1,19 +1,20 @@
-"""Which sounds may be copies of one recording, judged from their descriptors alone."""
+"""Which sounds may be copies of one recording, judged without reading them again."""
 
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from audiosearch.analysis import Corpus
-from audiosearch.arrays import Floats, Ints
+from audiosearch.analysis import STRIDE, Corpus
+from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features import columns
+from audiosearch.features.sketches import RECORDING
 from audiosearch.search import reference
 
 _WEIGHTS = columns.WEIGHTS * columns.within(0, 3700)
 _WEIGHTS /= np.linalg.norm(_WEIGHTS)
 _NEAR = 0.16
 """In usual spreads. Re-encoding and resampling move a descriptor less than this."""
-_AXES, _NEIGHBOURS, _BLOCK = 10, 8, 8192
+_AXES, _NEIGHBOURS, _BLOCK, _STEPS = 10, 8, 8192, 48
 
 _groups: WeakKeyDictionary[Corpus, Ints] = WeakKeyDictionary()
 
@@ -21,7 +22,10 @@ _groups: WeakKeyDictionary[Corpus, Ints] = WeakKeyDictionary()
 def copy_groups(corpus: Corpus) -> Ints:
     """A number for each sound, shared by likely copies. It errs towards joining, as validation needs."""
     if corpus not in _groups:
-        _groups[corpus] = connected_groups(len(corpus), near_pairs(corpus, _NEAR))
+        pairs = near_pairs(corpus, _NEAR)
+        parts = np.array_split(pairs, len(pairs) // _BLOCK + 1)
+        alike = np.concatenate([_move_together(corpus, part) for part in parts])
+        _groups[corpus] = connected_groups(len(corpus), pairs[alike])
     return _groups[corpus]
 
 
@@ -55,6 +59,21 @@ def near_pairs(corpus: Corpus, distance: float) -> Ints:
         for block in np.array_split(pairs, len(pairs) // _BLOCK + 1)
     ]
     return np.asarray(pairs[np.concatenate(gaps) <= distance])
+
+
+def _move_together(corpus: Corpus, pairs: Ints) -> Bools:
+    """Whether each pair's fine structure agrees moment by moment. Two takes of a steady noise don't."""
+    starts = corpus.sketch_offsets[pairs] + corpus.spans[corpus.segment_offsets[pairs], 0] // STRIDE
+    lengths = (corpus.sketch_offsets[pairs + 1] - starts).min(axis=1, keepdims=True).clip(1, _STEPS)
+    steps, sketches = np.arange(_STEPS), corpus.sketches[RECORDING]
+    first = sketches[starts[:, :1] + steps % lengths]
+
+    def agreement(shift: int | Ints) -> Floats:
+        second = sketches[starts[:, 1:] + (steps + shift) % lengths]
+        return np.asarray(1 - np.bitwise_count(first ^ second).mean(axis=1) / 64)
+
+    best = np.max([agreement(shift) for shift in range(-2, 3)], axis=0)
+    return np.asarray((best > 0.8) | (best > agreement(lengths // 2) + 0.08))
 
 
 def _points(corpus: Corpus) -> Floats:

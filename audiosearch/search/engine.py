@@ -13,12 +13,12 @@ from audiosearch.features.segments import WHOLE
 from audiosearch.matches import Emphasis, Mode, View
 from audiosearch.progress import Job
 from audiosearch.search import reference
-from audiosearch.search.events import LONGEST_EVENT, event_levels, find_events
-from audiosearch.search.hits import BEST_SIMILAR, SAME, SIMILAR, Hit, calibrated
+from audiosearch.search.events import LONGEST_EVENT, events_in, find_events
+from audiosearch.search.hits import BEST_SIMILAR, SIMILAR, Hit, calibrated
 from audiosearch.search.likeness import find_copies
 from audiosearch.search.phrases import find_phrases
 from audiosearch.search.probe import Probe
-from audiosearch.search.recordings import find_recordings
+from audiosearch.search.recordings import LIKELY, find_recordings
 from audiosearch.search.space import SoundSpace, column_weights
 from audiosearch.search.tiles import Tiles
 
@@ -30,7 +30,7 @@ _LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 200
 _RECORDING_FRAMES = 20_000
 _PHRASE_FRAMES, _EVENT_CELLS = 120_000, 5_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
-_FAMILIAR, _FOREIGN = 0.85, 1.25
+_FAMILIAR, _FOREIGN = 0.65, 0.95
 """The distance to the nearest sound, in usual spreads, between which "nearest" stops meaning "near"."""
 _FILLER = 0.05
 
@@ -100,7 +100,7 @@ class Engine:
             budget = max(_RECORDING_FRAMES, wanted) * request.effort
             likely = self.tiles.of_segments(nearest[:_LIKELY_RECORDINGS])
             found = find_recordings(probe, self.tiles, allowed, likely, budget=budget)
-            hits += [hit for hit in found if mode is Mode.RECORDING or hit.score >= SAME]
+            hits += [hit for hit in found if mode is Mode.RECORDING or hit.score >= LIKELY]
             job.checkpoint()
         weight = self._phrase_weight(request, nearest[:_NEIGHBOURS])
         if weight:
@@ -174,18 +174,21 @@ class Engine:
         probe = request.probe
         if probe.length > WHOLE or not allowed.any():
             return []
-        levels, frames = event_levels(probe.mel, probe.band)
-        if frames.stop - frames.start > LONGEST_EVENT and not probe.box:
+        longest = WHOLE if probe.box else LONGEST_EVENT
+        own, *others = (
+            [e for e in events_in(mel, probe.band) if e.frames.stop - e.frames.start <= longest]
+            for mel in (probe.mel, *(example.mel[:WHOLE] for example in request.right[:4]))
+        )
+        if not own:
             return []
-        others = [event_levels(example.mel[:WHOLE], probe.band) for example in request.right[:4]]
-        events = [levels[frames], *(e[f] for e, f in others if f.stop - f.start <= LONGEST_EVENT)]
+        frames = own[0].frames
         hits = find_events(
-            events,
+            own + [events[0] for events in others if events],
             self.tiles,
             allowed,
-            budget=_EVENT_CELLS / max(len(events[0]), 25) * request.effort,
+            budget=_EVENT_CELLS / max(frames.stop - frames.start, 25) / len(own) * request.effort,
             similar_from=_SIMILAR_SPOKEN_EVENT if phrase_weight > 0.5 else _SIMILAR_EVENT,
             boxed=bool(probe.box),
         )
         first, end = probe.span[0] + frames.start, probe.span[0] + frames.stop
-        return [Hit(*hit[:4], View.EVENT, first, end) for hit in hits if hit.score >= 0.6 * SIMILAR]
+        return [Hit(*hit[:4], View.EVENT, first, end) for hit in hits]

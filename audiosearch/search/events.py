@@ -5,6 +5,7 @@ would stand out of it is correlated with what does.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,33 +28,49 @@ _CONTRAST, _DEPTH = 9, 30
 _HEIGHTS = (np.float32(12), np.float32(28))
 """Decibels by which a faint and a clear occurrence stand out."""
 _OTHER_BANDS = np.float32(0.3)
-_NOISE = np.float32(0.3)
+_NOISE_PER_CELL, _NOISE = 0.3, 250
+"""Squared decibels added to what is seen, so that a faint wobble of the right shape is no match."""
+_CLEAR_RUN, _SHARE_OF_CLEAR = 5, 0.72
+_WORTH_SHOWING = 0.25
 _OVERHEAD = 100
 
 
-def event_levels(mel: Ints, band: tuple[float, float]) -> tuple[Floats, slice]:
-    """The event in a clip as decibels, without the clip's own background, and the frames that it takes."""
-    levels = np.full(mel.shape, _ABSENT)
+class Event(NamedTuple):
+    levels: Floats
+    """(frames, MEL_BANDS) decibels below the peak, for a whole clip."""
+    frames: slice
+    """Where in the clip the event lies."""
+
+
+def events_in(mel: Ints, band: tuple[float, float]) -> list[Event]:
+    """The clip without its own background. If that removes much, it may be part of the sound: then also as is."""
     bands = MEL.bands_within(*band)
     heard = relative_decibels(mel[:, bands])
     # A background is smooth over frequency, which a held tone is not.
     quiet = np.pad(np.quantile(heard, 0.2, axis=0), 3, "edge")
-    usual = np.median(np.lib.stride_tricks.sliding_window_view(quiet, 7), axis=1)
-    above = heard - usual
-    if above.max() > 2 * _CONTRAST or np.sort(above, axis=None)[-min(8, above.size)] > _CONTRAST:
-        neighbours = np.pad(above, 1, "edge")
-        around = (neighbours[:-2, 1:-1] + neighbours[2:, 1:-1] + above) / 3
-        heard = np.where(around > min(_CONTRAST, around.max() * 0.6), heard, _ABSENT)
-    levels[:, bands] = heard - heard.max()
-    audible = np.flatnonzero(levels.max(axis=1) > -_DEPTH)
-    return levels, slice(audible[0], audible[-1] + 1)
+    above = heard - np.median(np.lib.stride_tricks.sliding_window_view(quiet, 7), axis=1)
+    neighbours = np.pad(above, ((1, 1), (0, 0)), "edge")
+    lasting = (neighbours[:-2] + neighbours[2:] + above) / 3
+    readings = [heard]
+    if lasting.max() > _CONTRAST:
+        kept = lasting > min(_CONTRAST, 0.6 * lasting.max())
+        readings = [np.where(kept, heard, _ABSENT)] + readings * bool((heard[~kept] > -15).any())
+    events = []
+    for reading in readings:
+        levels = np.full(mel.shape, _ABSENT)
+        levels[:, bands] = reading - reading.max()
+        audible = np.flatnonzero(levels.max(axis=1) > -_DEPTH)
+        events.append(Event(levels, slice(int(audible[0]), int(audible[-1]) + 1)))
+    return events
 
 
 def find_events(
-    events: Sequence[Floats], tiles: Tiles, allowed: Bools, *, budget: float, similar_from: float, boxed: bool
+    events: Sequence[Event], tiles: Tiles, allowed: Bools, *, budget: float, similar_from: float, boxed: bool
 ) -> list[Hit]:
-    """Hits for each of the `event_levels`, where the first points. If ``boxed``, other bands are ignored."""
-    templates = [np.pad(event, ((_EDGE, _EDGE), (0, 0)), constant_values=_ABSENT) for event in events]
+    """Hits for each of the ``events``, where the first points. If ``boxed``, other bands are ignored."""
+    templates = [
+        np.pad(levels[rows], ((_EDGE, _EDGE), (0, 0)), constant_values=_ABSENT) for levels, rows in events
+    ]
     coarse = strongest_of_stride(templates[0])
     strong = coarse > -10
     pattern = Pattern.of(strong, strong | ((coarse < -30) & (coarse.max(axis=0) > -20)))
@@ -63,7 +80,7 @@ def find_events(
         return []
     backgrounds = [background(window.frames.mel) for window in windows]
     offsets = offsets_of(window.frames.mel for window in windows)
-    hits = []
+    scans = []
     for template in templates:
         length = len(template) - 2 * _EDGE
         others = np.float32(0) if boxed else _OTHER_BANDS
@@ -74,10 +91,13 @@ def find_events(
             ]
         )
         starts = np.arange(offsets[-1]) - (length - 1)
-        found = locate(correlations, starts, offsets, windows, reach=max(length // 2, 3))
-        scores = calibrated(found.similarities, similar_from=similar_from)
-        hits += hits_from(View.EVENT, found.sounds, found.starts, found.ends, scores)
-    return hits
+        scans.append(locate(correlations, starts, offsets, windows, reach=max(length // 2, 3)))
+    sounds, starts, ends, similarities = map(np.concatenate, zip(*scans, strict=True))
+    # Beside a run of clear occurrences, a fair likeness is some other sound.
+    clear = np.sort(scans[0].similarities)[-_CLEAR_RUN:][:1]
+    scores = calibrated(similarities, similar_from=max(similar_from, *(_SHARE_OF_CLEAR * clear), 0))
+    kept = scores >= _WORTH_SHOWING
+    return hits_from(View.EVENT, sounds[kept], starts[kept], ends[kept], scores[kept])
 
 
 @kernel
@@ -131,6 +151,6 @@ def _correlate(mel: Ints, usual: Ints, template: Floats, other_bands: float) -> 
             variance = sums[t + rows, 1] - sums[t, 1] - (sums[t + rows, 0] - sums[t, 0]) ** 2 / mass
             last = t + rows - 2 * _EDGE - 1
             correlations[last] = max(
-                correlations[last], product / np.sqrt(spread * (variance + _NOISE * mass))
+                correlations[last], product / np.sqrt(spread * (variance + _NOISE_PER_CELL * mass + _NOISE))
             )
     return correlations

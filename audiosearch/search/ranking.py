@@ -8,10 +8,12 @@ import numpy as np
 from audiosearch.arrays import Bools, Floats, best_first
 from audiosearch.matches import View
 from audiosearch.search.engine import Engine, Evidence
-from audiosearch.search.hits import BEST_SIMILAR, SAME, SIMILAR, Hit
+from audiosearch.search.hits import BEST_SIMILAR, SIMILAR, Hit
+from audiosearch.search.recordings import LIKELY
 
 _MOST_OVERLAP = 0.35
 _FIRST_BATCH = 512
+_SURE_EVENT = (SIMILAR, 0.6)
 
 
 def rank(
@@ -37,7 +39,10 @@ def rank(
     scores = np.concatenate([[hit.score for hit in hits], segment_scores])
     if lift is not None:
         lifts = np.concatenate([lift[engine.segments_of(hits)], lift])
-        scores = np.where(scores >= SAME, scores, (scores + BEST_SIMILAR * lifts) / (1 + lift.max()))
+        # A model knows whole segments, so it can speak for an event in a long take but not against it.
+        events = np.flatnonzero([hit.view is View.EVENT and hit.score >= SIMILAR for hit in hits])
+        lifts[events] = np.maximum(lifts[events], lift.max() * np.interp(scores[events], _SURE_EVENT, [0, 1]))
+        scores = np.where(scores >= LIKELY, scores, (scores + LIKELY * lifts) / (1 + lift.max()))
     scores[: len(confirmed)] = np.maximum(scores[: len(confirmed)], BEST_SIMILAR)
     scores[len(hits) :][~allowed[corpus.segment_sounds]] = -1
 

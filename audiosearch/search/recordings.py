@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from audiosearch.arrays import Bools, Floats, Ints, unit_rows
 from audiosearch.features.bands import FINE, MEL, relative_decibels
 from audiosearch.features.sketches import RECORDING, strongest_of_stride
 from audiosearch.matches import View
-from audiosearch.search.hits import SAME, Hit, calibrated, offsets_of
-from audiosearch.search.passages import Weighted, locate
+from audiosearch.search.hits import BEST_SIMILAR, SAME, Hit, calibrated, offsets_of
+from audiosearch.search.passages import Found, Weighted, locate
 from audiosearch.search.probe import Phase, Probe
 from audiosearch.search.tiles import Pattern, Tiles, Window
 
@@ -20,7 +21,11 @@ _SILENT, _LOUD = -42, -24
 """Decibels below the peak between which a frame comes to count."""
 _OVERHEAD = 100
 _PARTS, _PART, _AGREEMENT = 12, 80, 0.6
-_LEAST_PROOF, _CERTAINTY = 0.45, 3.6
+_LEAST_PROOF, _CERTAINTY = 0.4, 3.2
+_LONG_ENOUGH = 25
+_RIVAL_RANK, _USUAL_RIVAL = 5, 0.65
+LIKELY = BEST_SIMILAR - 0.01
+"""The least score of a match that is probably the same recording, but too noisy to be sure."""
 
 
 def weighted_fine(frames: Frames) -> Weighted:
@@ -28,12 +33,35 @@ def weighted_fine(frames: Frames) -> Weighted:
     return Weighted(unit_rows(frames.fine), np.interp(levels, [_SILENT, _LOUD], [0, 1]).astype(np.float32))
 
 
-def proof_needed(passage: Weighted) -> float:
+class Proof(NamedTuple):
+    """What it takes to call a passage's match the same recording."""
+
+    needed: float
     """The similarity that another recording does not reach by chance. Short or steady sounds need more."""
-    frames, weights = passage
-    change = np.clip(1 - np.einsum("ij,ij->i", frames[2:], frames[:-2]), 0, 0.7) / 0.7
-    independent = float(change @ np.minimum(weights[2:], weights[:-2]))
-    return max(float(np.tanh(_CERTAINTY / np.sqrt(independent + 1e-6))), _LEAST_PROOF)
+    length: float
+    """How many independent frames the passage has."""
+
+    @classmethod
+    def of(cls, passage: Weighted) -> "Proof":
+        frames, weights = passage
+        change = np.clip(1 - np.einsum("ij,ij->i", frames[2:], frames[:-2]), 0, 0.7) / 0.7
+        length = float(change @ np.minimum(weights[2:], weights[:-2]))
+        chance = max(float(np.tanh(_CERTAINTY / np.sqrt(length + 1e-6))), _LEAST_PROOF)
+        # Every stroke of one cymbal rings in the same places.
+        lasting = float(np.sum((weights @ frames / weights.sum()) ** 2))
+        return cls(chance + (1 - chance) * min(lasting, 0.9), length)
+
+    def scores(self, similarities: Floats, rival: float | None = None) -> Floats:
+        """Standing far above a ``rival``, one of the best among other sounds, is evidence too."""
+        lead = similarities - (_USUAL_RIVAL * self.needed if rival is None else rival)
+        trust = min(self.length / _LONG_ENOUGH, 1) ** 2
+        strength = similarities / self.needed + trust * np.clip(2 * (lead - 0.1), -0.08, 0.15)
+        scores = calibrated(similarities, similar_from=0.85 * self.needed)
+        if self.length >= _LONG_ENOUGH / 2:
+            likely = (strength >= 0.72) & (lead > 0.06)
+            scores = np.where(likely, LIKELY + 0.01 * similarities, np.minimum(scores, LIKELY - 0.01))
+        proven = (strength >= 1) & (self.needed < 0.97)
+        return np.where(proven, SAME + 0.08 * similarities, scores)
 
 
 def same_throughout(first: Frames, second: Frames) -> bool:
@@ -75,16 +103,18 @@ def _find_passage(
     windows = tiles.windows(chosen, rows * STRIDE)
     offsets = offsets_of(window.frames.fine for window in windows)
     target = unit_rows(np.concatenate([window.frames.fine for window in windows]))
-    needed = proof_needed(passages[0])
+    scans = [
+        locate(*p.scan(target, offsets), offsets, windows, reach=rows // 2, step=STRIDE) for p in passages
+    ]
+    proof, rival = Proof.of(passages[0]), _rival(scans)
     # A match covers the whole query, also the quiet ends that were not compared.
     whole = probe.span if len(probe.passages) == 1 else None
     hits = []
-    for phase, passage, counted in zip(phases, passages, spans, strict=True):
-        found = locate(*passage.scan(target, offsets), offsets, windows, reach=rows // 2, step=STRIDE)
+    for phase, found, counted in zip(phases, scans, spans, strict=True):
         first, end = phase.origin + counted.start * STRIDE, phase.origin + (counted.stop - 1) * STRIDE + 1
         head, tail = whole or (first, end)
         placed = found.sounds, found.starts + head - first, found.ends + tail - end
-        scores = _scores(found.similarities, needed)
+        scores = proof.scores(found.similarities, rival)
         hits += [
             Hit(*row, View.RECORDING, head, tail)
             for row in zip(*(column.tolist() for column in (*placed, scores)), strict=True)
@@ -104,17 +134,17 @@ def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
         view = weighted_fine(window.frames)
         rows = view.counted()
         sound = view.cut(rows)
-        if rows.stop == 0 or (needed := proof_needed(sound)) > 0.95:
+        if rows.stop == 0 or (proof := Proof.of(sound)).needed > 0.95:
             continue
         similarities, starts = sound.scan(target, offsets)
         last = int(similarities.argmax())
-        if similarities[last] >= needed:
+        if similarities[last] >= proof.needed:
             number = np.searchsorted(offsets, last, "right") - 1
             origin = phases[number].origin - offsets[number] * STRIDE
             place = rows.start * STRIDE, rows.stop * STRIDE
             heard = float(origin + starts[last] * STRIDE), float(origin + (last + 1) * STRIDE)
             # A part of the query is less than the whole of it.
-            score = SAME + (float(_scores(similarities[last : last + 1], needed)[0]) - SAME) / 2
+            score = SAME + 0.04 * float(similarities[last])
             hits.append(Hit(window.sound, *place, score, View.RECORDING, *heard))
     return hits
 
@@ -145,7 +175,10 @@ def _extend(probe: Probe, found: Sequence[list[Hit]], tiles: Tiles) -> list[Hit]
     return extended
 
 
-def _scores(similarities: Floats, needed: float) -> Floats:
-    proven = SAME + 0.08 * similarities
-    unproven = calibrated(similarities, similar_from=0.85 * needed)
-    return np.where((similarities >= needed) & (needed < 0.97), proven, unproven)
+def _rival(scans: Sequence[Found]) -> float | None:
+    """The best similarity of the fifth best sound: copies of the true one may come before it."""
+    sounds = np.concatenate([found.sounds for found in scans])
+    similarities = np.concatenate([found.similarities for found in scans])
+    order = np.argsort(-similarities)
+    firsts = np.sort(np.unique(sounds[order], return_index=True)[1])
+    return float(similarities[order[firsts[_RIVAL_RANK - 1]]]) if len(firsts) >= _RIVAL_RANK else None

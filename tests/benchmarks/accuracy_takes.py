@@ -100,10 +100,10 @@ def _hits(matches, truth):
 def occurrences(setup):
     """Six sounds, 40 times each, 0 to 12 dB over half an hour of pink noise and rain, at speeds within 3%."""
     rng, events, truth = np.random.default_rng(setup.seed), _events(setup), defaultdict(list)
-    rain = np.concatenate(
-        [_load(clip.path) for clip in datasets.esc10(setup.data) if clip.label == "rain"][:12]
-    )
-    take = np.tile(pink_noise(60 * RATE, rng) + 0.5 * rain[: 60 * RATE] / rain.std(), 30).astype(np.float32)
+    rain = np.concatenate([_load(c.path) for c in datasets.esc10(setup.data) if c.label == "rain"])
+    rain = np.concatenate([soxr.resample(rain, 100, 100 + 4 * n, "LQ") for n in range(8)]) / rain.std()
+    take = np.concatenate([pink_noise(60 * RATE, rng).astype(np.float32) for _ in range(30)])
+    take += 0.5 * rain[: len(take)]
     for slot, name in enumerate(rng.permutation(list(events) * 40)):
         sound = soxr.resample(events[name], RATE, RATE * rng.uniform(0.97, 1.03))
         first = int((7.4 * slot + rng.uniform(1, 6)) * RATE)

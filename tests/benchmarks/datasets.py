@@ -66,7 +66,8 @@ def drums(debian):
         for instrument in ElementTree.parse(manifest).iterfind(".//{*}instrument"):
             layers = [name.text for name in instrument.iterfind(".//{*}filename") if name.text]
             label = _drum(instrument.findtext("{*}name") or "")
-            kit = manifest.parent.name[:5]  # One maker's kits share recordings.
+            # Kits that share recordings are one group: the Millo kits, and GMRockKit with its source.
+            kit = manifest.parent.name.replace("The Black Pearl", "GMRock")[:5]
             clips += [Clip(manifest.parent / name, label, kit) for name in layers[len(layers) // 2 :][:2]]
     return [clip for clip in dict.fromkeys(clips) if clip.label and clip.path.is_file()]
 
