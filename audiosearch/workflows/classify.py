@@ -11,11 +11,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from audiosearch.analysis import RECIPE
-from audiosearch.arrays import Bools, Floats
+from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features.columns import MIDTERM
 from audiosearch.learning.findings import Features, Findings, TrainOptions
 from audiosearch.learning.model import Calibration, ClassModel, model_arrays, model_from_arrays
+from audiosearch.learning.sampling import members
 from audiosearch.library.models import Model
+from audiosearch.search.reference import speech_odds
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.guide import (
     EMPTY_INDEX,
@@ -23,13 +25,15 @@ from audiosearch.workflows.guide import (
     ClassIndex,
     Guide,
     belief_guide,
+    model_loader,
     still_filed,
 )
 from audiosearch.workflows.session import Session
 
-MODEL = "classifier"
+MODEL = "svm"
 _SWITCH = "use_classifier"
 _MOST_SEGMENTS = 256
+_SPEECH_FADE = 2.0
 
 
 class Prediction(NamedTuple):
@@ -42,6 +46,13 @@ def feature_columns(features: Features) -> slice:
     return MIDTERM if features is Features.PAPER else slice(None)
 
 
+def speech_ceilings(descriptors: Floats, labels: Ints, class_count: int) -> Floats:
+    """Someone speaking is the commonest stranger, and in statistics a word lies close to a sneeze or a bark."""
+    odds = speech_odds(descriptors)
+    highest = np.array([np.quantile(odds[rows], 0.9) for rows in members(labels, class_count)], np.float32)
+    return np.where(highest > _SPEECH_FADE, np.inf, highest.clip(0.5))
+
+
 @dataclass(eq=False)
 class Classifier:
     classes: tuple[str, ...]
@@ -50,6 +61,8 @@ class Classifier:
     findings: Findings
     model: ClassModel
     calibration: Calibration
+    speech_ceilings: Floats
+    """For each class, the log odds of being speech past which a sound is not one of its own."""
     index: ClassIndex = EMPTY_INDEX
     _guides: WeakKeyDictionary[Collection, BeliefGuide | None] = field(default_factory=WeakKeyDictionary)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
@@ -57,7 +70,9 @@ class Classifier:
     def believe(self, descriptors: Floats) -> Floats:
         """(rows, classes): calibrated probabilities, which shrink to nothing for a row unlike any class."""
         columns = feature_columns(self.options.features)
-        return self.calibration.beliefs(self.model.evidence(descriptors[:, columns]))
+        beliefs = self.calibration.beliefs(self.model.evidence(descriptors[:, columns]))
+        excess = (speech_odds(descriptors)[:, None] - self.speech_ceilings).clip(0) / _SPEECH_FADE
+        return np.asarray(beliefs * (1 - excess).clip(0))
 
     def predict(self, descriptors: Floats) -> Prediction:
         """One answer for a sound, from the descriptors of its segments."""
@@ -86,6 +101,7 @@ class Classifier:
     def save(self, session: Session, labels_digest: str) -> None:
         arrays, info = self.findings.packed()
         arrays |= model_arrays(self.model, self.calibration) | self.index._asdict()
+        arrays["speech_ceilings"] = self.speech_ceilings
         info |= {"classes": self.classes, "left_out": self.left_out, "options": asdict(self.options)}
         session.library.save_model(MODEL, arrays, info | {"recipe": RECIPE, "labels": labels_digest})
 
@@ -98,21 +114,12 @@ class Classifier:
             TrainOptions.from_json(info["options"]),
             Findings.unpacked(arrays, info),
             *model_from_arrays(arrays),
+            arrays["speech_ceilings"],
             ClassIndex(*(arrays[name] for name in ClassIndex._fields)),
         )
 
 
-_loaded: WeakKeyDictionary[Session, tuple[Model, Classifier]] = WeakKeyDictionary()
-
-
-def trained_classifier(session: Session) -> Classifier | None:
-    """The same object until the library is trained again."""
-    stored = session.model(MODEL)
-    if stored is None or stored.info["recipe"] != RECIPE:
-        return None
-    if session not in _loaded or _loaded[session][0] is not stored:
-        _loaded[session] = stored, Classifier.of(stored)
-    return _loaded[session][1]
+trained_classifier = model_loader(MODEL, Classifier.of)
 
 
 def classifier_enabled(session: Session) -> bool:

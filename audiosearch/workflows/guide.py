@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from audiosearch.analysis import RECIPE
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.learning.vectors import blocks, take_largest
+from audiosearch.library.models import Model
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.examples import sound_classes, sound_positions
+from audiosearch.workflows.session import Session
 
 _CHOICES = 2
 _STILL_FILED = 0.7
 
+Built = TypeVar("Built")
 Believe: TypeAlias = Callable[[Floats], Floats]
 """From descriptors to (rows, classes) beliefs, which sum to about 0 for a row unlike any class."""
 
@@ -55,6 +60,21 @@ class BeliefGuide:
     def lift(self, descriptor: Floats) -> Floats:
         beliefs = (self.believe(descriptor[None])[0] * self.trusted).astype(np.float32)
         return np.asarray((beliefs[self.kinds] * self.strengths).sum(axis=0))
+
+
+def model_loader(name: str, build: Callable[[Model], Built]) -> Callable[[Session], Built | None]:
+    """A function that gives a library's model as ``build`` makes it: the same object until it is replaced."""
+    loaded: WeakKeyDictionary[Session, tuple[Model, Built]] = WeakKeyDictionary()
+
+    def load(session: Session) -> Built | None:
+        stored = session.model(name)
+        if stored is None or stored.info["recipe"] != RECIPE:
+            return None
+        if session not in loaded or loaded[session][0] is not stored:
+            loaded[session] = stored, build(stored)
+        return loaded[session][1]
+
+    return load
 
 
 def class_numbers(collection: Collection, classes: Sequence[str]) -> Ints:

@@ -12,7 +12,14 @@ from audiosearch.errors import LabelError
 from audiosearch.learning.findings import Features, Step, TrainOptions
 from audiosearch.progress import Job, Progress
 from audiosearch.search.space import SoundSpace
-from audiosearch.workflows.classify import MODEL, Classifier, class_guide, feature_columns, trained_classifier
+from audiosearch.workflows.classify import (
+    MODEL,
+    Classifier,
+    class_guide,
+    feature_columns,
+    speech_ceilings,
+    trained_classifier,
+)
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.examples import (
     COLUMN_WEIGHTS,
@@ -31,7 +38,7 @@ if TYPE_CHECKING:
 STAGE = "Train"
 MAX_EXAMPLES = 8000
 _OPTIONS = "train_options"
-_LAST_RUN = "training"
+_LAST_RUN = "last training"
 """Kept like a model, so that it goes when the index is rebuilt."""
 
 
@@ -80,10 +87,13 @@ def train(session: Session, job: Job, options: TrainOptions | None = None) -> Cl
         session.library.delete_model(MODEL)
         _conclude(session, collection, None, job)
         raise
-    vectors = SoundSpace(collection.corpus.descriptors[examples.rows]).vectors
+    descriptors = collection.corpus.descriptors[examples.rows]
     study = study_of(collection, examples, options.features, job)
-    model, calibration, findings = study.run(options, vectors)
-    classifier = Classifier(examples.classes, examples.left_out, options, findings, model, calibration)
+    model, calibration, findings = study.run(options, SoundSpace(descriptors).vectors)
+    ceilings = speech_ceilings(descriptors, examples.labels, len(examples.classes))
+    classifier = Classifier(
+        examples.classes, examples.left_out, options, findings, model, calibration, ceilings
+    )
     _conclude(session, collection, classifier, job)
     return classifier
 

@@ -83,6 +83,17 @@ def test_copies_in_other_formats_and_a_long_files_segments_share_a_group(shelf, 
     assert len(set(examples.sounds)) == 9 < len(examples) and len(set(examples.groups)) == 6
 
 
+def test_speech_is_not_taken_for_a_sneeze(shared_data, tmp_path):
+    clips = [clip for clip in datasets.esc10(shared_data) if clip.group == "1"]
+    datasets.stage(clips, tmp_path / "sounds", labelled=True)
+    library = ("--library", tmp_path / "library")
+    run_command("index", tmp_path / "sounds", *library)
+    run_command("train", *library)
+    spoken = sorted((shared_data / "speech_music" / "speech").iterdir())[::20]
+    answers = run_command("classify", *spoken, "--json", *library).records
+    assert np.mean([answer["label"] is None for answer in answers]) > 0.6
+
+
 @pytest.mark.slow
 def test_an_unseen_fold_of_esc10_is_classified_and_a_misfiled_recording_still_comes_first(
     shared_data, tmp_path

@@ -14,6 +14,7 @@ from audiosearch.workflows.collection import FileRecord
 from audiosearch.workflows.train_summary import class_table, tested_files
 
 _MOST_SOUNDS = 300
+_UNUSED = "Not used in search: its sounds are too mixed, or only their near-copies are recognised."
 
 
 class ValidationPanel(QWidget):
@@ -71,10 +72,7 @@ class ValidationPanel(QWidget):
         for item, trusted in zip(items, findings.trusted.tolist(), strict=True):
             if not trusted and findings.trusted.any():
                 item.setIcon(0, self._context.theme.icon("minus-circle-outline", "warning"))
-                item.setToolTip(
-                    0,
-                    f"{item.toolTip(0)}<br>Not used in search: its sounds are too mixed, or only their near-copies are recognised.",
-                )
+                item.setToolTip(0, f"{item.toolTip(0)}<br>{_UNUSED}")
         self._method.setText(f"Rows: true class. Columns: predicted. By {findings.validation.method}.")
         self._draw_matrix()
 
