@@ -47,7 +47,7 @@ def feature_columns(features: Features) -> slice:
 
 
 def speech_ceilings(descriptors: Floats, labels: Ints, class_count: int) -> Floats:
-    """Someone speaking is the commonest stranger, and in statistics a word lies close to a sneeze or a bark."""
+    """Speech is the commonest stranger, and in statistics a word lies close to a sneeze or a bark."""
     odds = speech_odds(descriptors)
     highest = np.array([np.quantile(odds[rows], 0.9) for rows in members(labels, class_count)], np.float32)
     return np.where(highest > _SPEECH_FADE, np.inf, highest.clip(0.5))

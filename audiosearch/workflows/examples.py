@@ -104,7 +104,7 @@ def labelled_examples(collection: Collection, limit: int) -> Examples:
     """
     names, sound_labels = sound_classes(collection)
     if not names:
-        raise LabelError("No sound has a label. Sort sounds into folders, or label a few in the window.")
+        raise LabelError("No sound has a label. Sort sounds into folders, or label a few.")
     if len(names) == 1:
         raise LabelError(f"There is only one class, “{names[0]}”. Learning needs at least two.")
     rows = labelled_rows(collection)

@@ -24,7 +24,7 @@ from audiosearch.ui.widgets.plot import add_image_actions
 Index = QModelIndex | QPersistentModelIndex
 UNITS = ("Counts", "% of each class", "% of all sounds")
 _NAME_WIDTH = 110
-_SMALLEST_CELL, _LARGEST_CELL = QSize(32, 22), QSize(130, 90)
+_SMALLEST_CELL, _LARGEST_CELL = QSize(32, 22), QSize(280, 200)
 
 
 class _Cells(QAbstractTableModel):
