@@ -99,7 +99,7 @@ def _measure_each(
                 gap = np.float32(0)
                 for j in range(dimension):
                     gap += (centroids[c, j] - centroids[rival, j]) ** 2
-                least_gap = min(least_gap, gap)
+                least_gap = min(least_gap, float(gap))
         misplaced = 0
         for n in range(count):
             misplaced += other[n] < own[n]

@@ -80,17 +80,23 @@ class EvolvedSpace:
             names = list(texts)
         return formulas
 
-    def to_arrays(self) -> dict[str, Floats]:
-        arrays = {}
+    def to_arrays(self, prefix: str = "") -> dict[str, Floats]:
+        arrays: dict[str, Floats] = {}
         for number, run in enumerate(self.runs):
-            arrays |= {f"scaling_{number}": np.array(run.scaling), f"elements_{number}": run.elements}
+            arrays |= {
+                f"{prefix}scaling_{number}": np.array(run.scaling),
+                f"{prefix}elements_{number}": run.elements,
+            }
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats]) -> Self:
-        count = sum(name.startswith("elements_") for name in arrays)
+    def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str = "") -> Self:
+        count = sum(name.startswith(f"{prefix}elements_") for name in arrays)
         return cls(
-            tuple(Run(Scaling(*arrays[f"scaling_{n}"]), arrays[f"elements_{n}"]) for n in range(count))
+            tuple(
+                Run(Scaling(*arrays[f"{prefix}scaling_{n}"]), arrays[f"{prefix}elements_{n}"])
+                for n in range(count)
+            )
         )
 
 

@@ -73,7 +73,8 @@ def evolve(session: Session, job: Job, options: EvolveOptions | None = None) -> 
         calibration, trusted, gains = try_in_search(
             session, collection, examples, samples, vectors, rehearsals, job
         )
-        centroids = Centroids.fit(story.space, samples, examples.labels, len(examples.classes))
+        spaces = list(dict.fromkeys([story.space, *(rehearsal.space for rehearsal in rehearsals)]))
+        centroids = Centroids.fit(spaces, samples, examples.labels, len(examples.classes))
         columns = np.array(options.features.columns)
         members = np.stack([collection.corpus.sound_ids[examples.sounds], examples.labels])
         ranker = Ranker(

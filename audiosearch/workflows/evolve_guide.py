@@ -19,29 +19,34 @@ from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.guide import EMPTY_INDEX, ClassIndex, Guide, belief_guide, still_filed
 from audiosearch.workflows.session import Session
 
-MODEL = "evolved space"
+_MODEL = "evolved spaces"
 _SWITCH = "use_evolved_space"
 
 
 class Centroids(NamedTuple):
-    """Where the classes lie in an evolved space, and among its scaled inputs."""
+    """Where the classes lie in some evolved spaces, and among the first one's scaled inputs."""
 
-    space: EvolvedSpace
+    spaces: Sequence[EvolvedSpace]
+    """Each errs in its own way, so distances are averaged over them."""
     evolved: Floats
     original: Floats
 
     @classmethod
-    def fit(cls, space: EvolvedSpace, samples: Floats, labels: Ints, class_count: int) -> Self:
-        views = space.transform(samples), space.runs[0].scaling(samples)
-        return cls(space, *(class_means(view, labels, class_count) for view in views))
+    def fit(cls, spaces: Sequence[EvolvedSpace], samples: Floats, labels: Ints, class_count: int) -> Self:
+        return cls(spaces, *(class_means(view, labels, class_count) for view in _views(spaces, samples)))
 
     def evidence(self, samples: Floats) -> Evidence:
         """Oddness is judged on the inputs, since tanh squeezes a stranger in among the classes."""
-        inputs = self.space.runs[0].scaling(samples)
+        features, inputs = _views(self.spaces, samples)
         angles = 1 - (unit_rows(inputs) @ unit_rows(self.original).T).max(axis=1)
         remoteness = np.log(0.01 - closeness(inputs, self.original).max(axis=1) / inputs.shape[1]) / 2
-        margins = closeness(self.space.transform(samples), self.evolved)
+        margins = closeness(features, self.evolved) / len(self.spaces)
         return Evidence(margins, np.column_stack([angles, remoteness]))
+
+
+def _views(spaces: Sequence[EvolvedSpace], samples: Floats) -> tuple[Floats, Floats]:
+    samples = np.ascontiguousarray(samples, np.float32)
+    return np.hstack([space.transform(samples) for space in spaces]), spaces[0].runs[0].scaling(samples)
 
 
 class Gain(NamedTuple):
@@ -96,7 +101,6 @@ class Ranker:
 
     def save(self, session: Session) -> None:
         arrays = {
-            **self.centroids.space.to_arrays(),
             **self.index._asdict(),
             "columns": self.columns,
             "evolved": self.centroids.evolved,
@@ -105,20 +109,24 @@ class Ranker:
             "trusted": self.trusted,
             "examples": self.examples,
         }
+        for number, space in enumerate(self.centroids.spaces):
+            arrays |= space.to_arrays(f"space {number} ")
         info = {name: getattr(self, name) for name in ("serial", "labels", "classes", "gains")}
+        info["spaces"] = len(self.centroids.spaces)
         session.library.save_model(
-            MODEL, arrays, info | {"recipe": RECIPE, "sharpness": self.calibration.sharpness}
+            _MODEL, arrays, info | {"recipe": RECIPE, "sharpness": self.calibration.sharpness}
         )
 
     @classmethod
     def of(cls, stored: Model) -> Self:
         arrays, info = stored
+        spaces = [EvolvedSpace.from_arrays(arrays, f"space {number} ") for number in range(info["spaces"])]
         return cls(
             info["serial"],
             info["labels"],
             info["classes"],
             arrays["columns"],
-            Centroids(EvolvedSpace.from_arrays(arrays), arrays["evolved"], arrays["original"]),
+            Centroids(spaces, arrays["evolved"], arrays["original"]),
             Calibration(info["sharpness"], *arrays["oddness"]),
             arrays["trusted"],
             arrays["examples"],
@@ -132,7 +140,7 @@ _loaded: WeakKeyDictionary[Session, tuple[Model, Ranker]] = WeakKeyDictionary()
 
 def stored_ranker(session: Session) -> Ranker | None:
     """The same object until another evolved space takes its place."""
-    stored = session.model(MODEL)
+    stored = session.model(_MODEL)
     if stored is None or stored.info["recipe"] != RECIPE:
         return None
     if session not in _loaded or _loaded[session][0] is not stored:

@@ -19,7 +19,7 @@ from audiosearch.workflows.examples import Examples
 from audiosearch.workflows.feature_sets import FeatureSet
 from audiosearch.workflows.session import Session
 
-_STORY = "evolution"
+_STORY = "last evolution"
 _SHOWN_POINTS, _SHOWN_CLASSES = 600, 12
 
 
@@ -98,9 +98,9 @@ class Story:
             return None
         arrays, info = stored
         options: dict[str, Any] = info["options"]
-        kinds = {"preset": Preset(options["preset"]), "features": FeatureSet(options["features"])}
+        options = options | {"preset": Preset(options["preset"]), "features": FeatureSet(options["features"])}
         return cls(
-            options=EvolveOptions(**options | kinds),
+            options=EvolveOptions(**options),
             curves=arrays["curves"],
             spread=arrays["spread"],
             scatter=Scatter(*(arrays[name] for name in Scatter._fields)),
@@ -187,9 +187,7 @@ def verdict(session: Session, story: Story | None) -> Verdict:
     classifier = classifier_key(session, collection)
     gain, beside = ranker.gains.get(classifier), " beside the classifier" if classifier else ""
     if not ranker.trusted.any():
-        explanation = (
-            "Sound does not predict them, as with packs or dates, or there are too few examples to tell."
-        )
+        explanation = "They may be packs or dates, not kinds of sound, or have too few examples each."
         return Verdict(False, "Not in use: these labels were not recognised in held-out sounds", explanation)
     if gain is None or ranker.guide(collection) is None:
         changed = "classifier has" if gain is None else "labels have"

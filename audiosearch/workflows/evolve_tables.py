@@ -35,7 +35,9 @@ def evolution_tables(session: Session, job: Job, preset: Preset = Preset.GUIDED)
     # Nine of every twenty groups, spaced evenly so that small classes are split too.
     trains = deal_folds(labels, examples.groups, 20) * 9 % 20 < 9
     known, unseen = every[trains], every[~trains]
-    measures, errors, precisions = [], [], []
+    measures: list[list[str | float]] = []
+    errors: list[list[str | float]] = []
+    precisions: list[list[str | float]] = []
     for number, features in enumerate(_SETS):
         samples = feature_rows(session, collection, features, examples.rows, job, "Describe")
         stages = [

@@ -55,7 +55,7 @@ def try_in_search(
     """
     labels, class_count = examples.labels, len(examples.classes)
     evidence = [
-        Centroids.fit(space, samples[known], labels[known], class_count).evidence(samples[unseen])
+        Centroids.fit([space], samples[known], labels[known], class_count).evidence(samples[unseen])
         for space, known, unseen in rehearsals
     ]
     tested = np.concatenate([rehearsal.unseen for rehearsal in rehearsals])

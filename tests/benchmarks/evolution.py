@@ -72,7 +72,9 @@ def _held_out(method, samples, labels, folds):
 
 def search(data, work):
     """Default search through the command line, as `evolve` and `train` are added in turn."""
-    _search_after([(), ("evolve",), ("train", "evolve")], datasets.esc10(data), work, lambda clips: clips)
+    _search_after(
+        [(), ("evolve",), ("train",), ("train", "evolve")], datasets.esc10(data), work, lambda clips: clips
+    )
     print("Target for evolve alone: +15 mAP.")
 
 
@@ -96,7 +98,7 @@ def _search_after(stages, clips, work, file_away):
         product.command(library, "index", work / group / "audio")
         for stage in stages:
             reports = [product.command(library, name, "--json").records[-1] for name in stage]
-            uses[stage] += bool(reports and reports[-1]["in_use"])
+            uses[stage] += "evolve" in stage and reports[-1]["in_use"]
             answers = product.search(library, queries, top=len(known))
             for clip, matches in zip(queries.values(), answers, strict=True):
                 scores[stage].add(clip.label, [truth[staged[match["path"]].path] for match in matches])

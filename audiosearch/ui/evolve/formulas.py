@@ -13,7 +13,8 @@ _INPUT = re.compile(r"\[[^]]*]")
 
 class FormulaText(QPlainTextEdit):
     def __init__(self, theme: Theme) -> None:
-        super().__init__(readOnly=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(readOnly=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Formulas of the evolved features")
         self.setPlaceholderText("The formulas appear after the first iteration.")
         self._highlighter = _Highlighter(self, theme)

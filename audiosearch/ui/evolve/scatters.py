@@ -74,7 +74,7 @@ class Scatters(QWidget):
         if len({ink.name() for ink in inks.values()}) < len(inks):
             inks = {label: theme.class_colour(number) for number, label in enumerate(shown)}
         brushes = {
-            (label, unseen): pg.mkBrush(*ink.getRgb()[:3], 235 if unseen else 80)
+            (label, unseen): pg.mkBrush(ink.red(), ink.green(), ink.blue(), 235 if unseen else 80)
             for label, ink in inks.items()
             for unseen in (False, True)
         }

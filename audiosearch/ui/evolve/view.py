@@ -67,8 +67,7 @@ class EvolveView(QWidget):
         self._show()
 
     def _build_empty(self) -> QWidget:
-        self._first_bar = QProgressBar(accessibleName="Progress of evolution")
-        self._first_bar.setFixedWidth(240)
+        self._first_bar = _progress_bar(240)
         self.first_button = button("Evolve", self._start, primary=True)
         self._first_cancel = button("Cancel", self._cancel)
         parts = self._first_bar, self.first_button, self._first_cancel
@@ -77,8 +76,7 @@ class EvolveView(QWidget):
 
     def _build_status(self) -> QWidget:
         stages = self._context.stages
-        self._bar = QProgressBar(accessibleName="Progress of evolution")
-        self._bar.setFixedWidth(110)
+        self._bar = _progress_bar(110)
         self.pause_button = button("Pause", lambda: stages.pause(EVOLVE, not stages.paused(EVOLVE)))
         self.keep_button = button(
             "Stop and keep",
@@ -86,7 +84,8 @@ class EvolveView(QWidget):
             tip="Stop now, and keep the best features so far",
         )
         self.cancel_button = button("Cancel", self._cancel, tip="Stop now, and change nothing")
-        self.switch = QCheckBox("Use in search", toolTip="Clear this to go back to the original features")
+        self.switch = QCheckBox("Use in search")
+        self.switch.setToolTip("Clear this to go back to the original features")
         self.switch.clicked.connect(self._switch)
         self.evolve_button = button("Evolve again", self._start)
         self._steering = holding(
@@ -224,6 +223,13 @@ def _doing(job: Job, progress: Progress) -> str:
     if progress.seconds_left is not None and not job.paused:
         parts.append(f"{clock(progress.seconds_left)} left")
     return " · ".join(parts)
+
+
+def _progress_bar(width: int) -> QProgressBar:
+    bar = QProgressBar()
+    bar.setAccessibleName("Progress of evolution")
+    bar.setFixedWidth(width)
+    return bar
 
 
 def _split(orientation: Qt.Orientation, shares: dict[QWidget, int]) -> QSplitter:
