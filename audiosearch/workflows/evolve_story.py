@@ -201,5 +201,7 @@ def verdict(session: Session, story: Story | None) -> Verdict:
         return Verdict(False, f"Not in use: {rival} alone ranks these classes as well", explanation, gain)
     if ranker.serial == story.serial:
         return Verdict(True, "In use: the evolved features improve search", explanation, gain)
-    reason = "This evolution did not beat them." if story.options.features.indexed else study
-    return Verdict(True, "Earlier evolved features stay in use", f"{reason} {explanation}", gain)
+    reason = (
+        "This evolution did not beat them on held-out sounds." if story.options.features.indexed else study
+    )
+    return Verdict(True, "Earlier evolved features stay in use", reason, gain)

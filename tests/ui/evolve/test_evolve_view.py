@@ -68,3 +68,15 @@ def test_cancelling_the_first_evolution_returns_to_the_empty_page(running, conte
     assert running.empty.isVisible()
     assert running.first_button.isVisible()
     assert Story.last(context.session) is None
+
+
+def test_a_clicked_point_plays_its_sound(running, context, settle, monkeypatch):
+    running.keep_button.click()
+    settle()
+    played = []
+    monkeypatch.setattr(context.speaker, "play", lambda *arguments: played.append(arguments))
+    points, story = running.scatters.after, Story.last(context.session)
+    points.sigClicked.emit(points, points.points()[[7]], None)
+    [(path, start, end)] = played
+    assert context.collection.file(path).label == story.classes[story.scatter.labels[7]]
+    assert (start, end) == (0, 0.5)
