@@ -41,6 +41,7 @@ def hear(server, player, source, *range_, **options):
         player.play(source, *range_, **options)
         wait_until(lambda: player.poll() is None)
         listener.wait(0.25)
+        wait_until(lambda: listener.samples.any() and not listener.samples[-RATE // 5 :].any())
     # A lone zero is the wave crossing the axis, not silence.
     levels = np.convolve(np.abs(listener.samples).max(axis=1), np.ones(3), "same")
     return listener.samples[levels > 1e-5]
@@ -90,7 +91,7 @@ def test_pause_and_seek_in_ten_hours_within_bounded_memory(server, player, tmp_p
         listener.wait(0.2)
         assert (player.poll(), player.playing, listener.samples.any()) == (30_000, False, False)
         player.set_paused(False)
-        wait_until(lambda: player.poll() > 30_000.3)
+        wait_until(lambda: player.poll() > 30_000.3 and np.count_nonzero(listener.samples) > RATE // 2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert strongest_frequency(listener.samples[:, 0], RATE) == pytest.approx(700, abs=10)
