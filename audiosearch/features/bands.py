@@ -12,7 +12,8 @@ RATE = 32_000
 """Every sound is analysed at this sample rate."""
 HOP = RATE // FRAME_RATE
 WINDOW = 2 * HOP
-FINE_WINDOW = 4096
+FINE_RATE = 10_000
+FINE_WINDOW = 1280
 
 DECIBELS_PER_LEVEL = 0.5
 TOP_LEVEL = 255
@@ -34,9 +35,9 @@ class MelBank:
     """(bands, 2): the first and end bin that each band weighs."""
 
     @classmethod
-    def spanning(cls, low: float, high: float, *, bands: int, window: int) -> "MelBank":
+    def spanning(cls, low: float, high: float, *, bands: int, window: int, rate: int) -> "MelBank":
         edges = np.geomspace(low + 700, high + 700, bands + 2) - 700
-        bins = np.fft.rfftfreq(window, 1 / RATE)
+        bins = np.fft.rfftfreq(window, 1 / rate)
         bins = bins[bins <= high]
         weights = np.array([np.interp(bins, edges[b : b + 3], [0, 1, 0]) for b in range(bands)], np.float32)
         return cls(edges, weights, np.searchsorted(bins, np.column_stack([edges[:-2], edges[2:]])))
@@ -81,5 +82,5 @@ def cosine_basis(bands: int, orders: range) -> Floats:
     return np.asarray(basis * np.sqrt(np.where(order == 0, 1, 2) / bands), np.float32)
 
 
-MEL = MelBank.spanning(0, 15_500, bands=MEL_BANDS, window=WINDOW)
-FINE = MelBank.spanning(100, 3900, bands=96, window=FINE_WINDOW)
+MEL = MelBank.spanning(0, 15_500, bands=MEL_BANDS, window=WINDOW, rate=RATE)
+FINE = MelBank.spanning(100, 3900, bands=96, window=FINE_WINDOW, rate=FINE_RATE)

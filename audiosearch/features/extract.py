@@ -14,7 +14,10 @@ from audiosearch.features.segments import NO_POWER, Segmenter, join
 from audiosearch.features.short_term import ENERGY, ShortTermMeter
 from audiosearch.features.sketches import sketch
 from audiosearch.features.spectra import PAGE_FRAMES, Page, paginate
+from audiosearch.kernels import kernel
 
+_LEAST_POWER = np.float32(NO_POWER * 1e-6)
+_DECIBELS_PER_NEPER = np.float32(10 / np.log(10))
 _AUDIBLE_SHARE = 1e-4
 """A sound with less of its energy than this below half of `RATE` is ultrasound."""
 
@@ -69,7 +72,20 @@ def _fine_decibels(page: Page) -> Floats:
 
 
 def _decibels(power: Floats) -> Floats:
-    return np.log(power + np.float32(NO_POWER * 1e-6)) * np.float32(10 / np.log(10))
+    decibels = power + _LEAST_POWER
+    np.log(decibels, out=decibels)
+    decibels *= _DECIBELS_PER_NEPER
+    return decibels
+
+
+@kernel
+def _as_levels(decibels: Floats, peak: float) -> Ints:
+    levels = np.empty(decibels.shape, np.uint8)
+    for t in range(len(levels)):
+        for b in range(MEL_BANDS):
+            level = (decibels[t, b] - peak) * np.float32(1 / DECIBELS_PER_LEVEL) + np.float32(TOP_LEVEL + 0.5)
+            levels[t, b] = np.uint8(max(level, np.float32(0)))
+    return levels
 
 
 class _Tally:
@@ -96,8 +112,7 @@ class _FrameStore:
 
     def add(self, decibels: Floats, fine_decibels: Floats) -> None:
         peak = decibels.max()
-        levels = (decibels - peak) * np.float32(1 / DECIBELS_PER_LEVEL) + np.float32(TOP_LEVEL + 0.5)
-        self._mel += np.maximum(levels, 0).astype(np.uint8).data
+        self._mel += _as_levels(decibels, peak).data
         self._fine += fine_cepstra(fine_decibels).data
         self._peaks.append(float(peak))
 

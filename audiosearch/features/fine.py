@@ -18,14 +18,22 @@ _LENGTH = np.float32(180)
 
 def fine_cepstra(decibels: Floats) -> Ints:
     """(frames, fine bands) levels to int8 (frames, FINE_SIZE) directions; zero where the spectrum is flat."""
-    return _quantise(np.maximum(decibels - decibels.max(axis=1, keepdims=True), -_DEPTH) @ _BASIS)
+    return _fine_cepstra(decibels, _BASIS)
 
 
 @kernel
-def _quantise(vectors: Floats) -> Ints:
-    quantised = np.empty(vectors.shape, np.int8)
-    for t in range(len(vectors)):
-        _store_direction(vectors[t], quantised[t])
+def _fine_cepstra(decibels: Floats, basis: Floats) -> Ints:
+    quantised, cepstra = np.empty((len(decibels), FINE_SIZE), np.int8), np.empty(FINE_SIZE, np.float32)
+    for t in range(len(decibels)):
+        peak = decibels[t, 0]
+        for b in range(len(basis)):
+            peak = max(peak, decibels[t, b])
+        cepstra[:] = 0
+        for b in range(len(basis)):
+            level = max(decibels[t, b] - peak, -_DEPTH)
+            for k in range(FINE_SIZE):
+                cepstra[k] += level * basis[b, k]
+        _store_direction(cepstra, quantised[t])
     return quantised
 
 

@@ -7,6 +7,7 @@ from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features import phrase
 from audiosearch.features.bands import DECIBELS_PER_LEVEL
 from audiosearch.features.salience import background
+from audiosearch.kernels import kernel
 
 RECORDING, PHRASE, EVENT = range(SKETCH_VIEWS)
 TILE = 15 * FRAME_RATE
@@ -19,11 +20,16 @@ _HYPERPLANES = np.linalg.qr(np.random.RandomState(0).standard_normal((64, phrase
 _SALIENT = int(5 / DECIBELS_PER_LEVEL)
 
 
+@kernel
 def pack(bits: Bools) -> Ints:
     """(frames, at most 64) truth values to a uint64 for each frame."""
-    packed = np.zeros((len(bits), 8), np.uint8)
-    packed[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
-    return packed.view(np.uint64)[:, 0]
+    packed = np.empty(len(bits), np.uint64)
+    for t in range(len(bits)):
+        word = np.uint64(0)
+        for k in range(bits.shape[1]):
+            word |= np.uint64(bits[t, k]) << np.uint64(k)
+        packed[t] = word
+    return packed
 
 
 def project_phrase(frames: Floats) -> Floats:
@@ -31,8 +37,8 @@ def project_phrase(frames: Floats) -> Floats:
     return frames @ _HYPERPLANES
 
 
-def strongest_of_stride(levels: Floats | Ints) -> Floats | Ints:
-    return np.maximum.reduceat(levels, np.arange(0, len(levels), STRIDE))
+def strongest_of_stride(values: Floats | Ints, combine: np.ufunc = np.maximum) -> Floats | Ints:
+    return combine.reduceat(values, np.arange(0, len(values), STRIDE))
 
 
 def sketch(frames: Frames) -> Ints:
@@ -43,5 +49,5 @@ def sketch(frames: Frames) -> Ints:
         words, _ = phrase.phrase_frames(mel, np.array([0, len(mel)]))
         sketches[PHRASE, columns] = pack(project_phrase(words[::STRIDE]) > 0)
         usual = background(frames.mel[min(first, max(len(frames.mel) - TILE, 0)) : first + TILE])
-        sketches[EVENT, columns] = pack(strongest_of_stride(mel) > usual + _SALIENT)
+        sketches[EVENT, columns] = strongest_of_stride(pack(mel > usual + _SALIENT), np.bitwise_or)
     return sketches

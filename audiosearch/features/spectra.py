@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
-from audiosearch.analysis import STRIDE
+from audiosearch.analysis import FRAME_RATE, STRIDE
 from audiosearch.arrays import Floats
-from audiosearch.features.bands import FINE, FINE_WINDOW, HOP, RATE, WINDOW
+from audiosearch.features.bands import FINE, FINE_RATE, FINE_WINDOW, HOP, RATE, WINDOW
+from audiosearch.features.resampling import Polyphase, resample
 from audiosearch.kernels import kernel
 
 PAGE_FRAMES = 128 * STRIDE
 """Large enough to hide the cost of a call, small enough to stay near the processor's cache."""
-MARGIN = FINE_WINDOW // 2
+_DECIMATE = Polyphase(RATE, FINE_RATE, crossings=9, blocks=8)
+MARGIN = FINE_WINDOW // 2 * RATE // FINE_RATE + _DECIMATE.lead
+_TAIL = MARGIN + 2 * HOP
 
 
 @dataclass(frozen=True)
@@ -26,24 +28,26 @@ class Page:
 
     def power(self) -> Floats:
         """(frames, WINDOW // 2 + 1) power spectra of 40 ms."""
-        return self._power(_HANN, HOP, WINDOW // 2 + 1)
+        return _power(self.samples[MARGIN - HOP :], _HANN, HOP, self.frames, WINDOW // 2 + 1)
 
     def fine_power(self) -> Floats:
-        """Power spectra of 128 ms, up to the last bin that `FINE` weighs."""
-        return self._power(_FINE_HANN, STRIDE * HOP, FINE.weights.shape[1])
+        """Power spectra of 128 ms for every `STRIDE` frames, up to the last bin that `FINE` weighs."""
+        hop, count = STRIDE * FINE_RATE // FRAME_RATE, -(-self.frames // STRIDE)
+        samples = _DECIMATE(self.samples[: MARGIN + self.frames * HOP + _TAIL])
+        return _power(samples, _FINE_HANN, hop, count, FINE.weights.shape[1])
 
-    def _power(self, window: Floats, hop: int, bins: int) -> Floats:
-        count = -(-self.frames * HOP // hop)
-        frames = _cut_frames(self.samples[MARGIN - len(window) // 2 :], window, hop, count)
-        # With its default scaling, numpy would transform in double precision at a ninth of the speed.
-        return _square(np.fft.rfft(frames, norm="forward").view(np.float32), bins)
+
+def _power(samples: Floats, window: Floats, hop: int, count: int, bins: int) -> Floats:
+    # With its default scaling, numpy would transform in double precision at a ninth of the speed.
+    spectra = np.fft.rfft(_cut_frames(samples, window, hop, count), norm="forward")
+    return _square(spectra.view(np.float32), bins)
 
 
 def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
-    """Cut mono ``blocks`` of any sizes into the same pages. ``n`` samples at `RATE` give ``n // HOP + 1`` frames."""
-    page_size = PAGE_FRAMES * HOP + 2 * MARGIN
+    """Cut mono ``blocks`` of any sizes into pages. ``n`` samples at `RATE` give ``n // HOP + 1`` frames."""
+    page_size = PAGE_FRAMES * HOP + MARGIN + _TAIL
     held: list[Floats] = [np.zeros(MARGIN, np.float32)]
-    for block in resample(blocks, rate):
+    for block in resample(blocks, rate, RATE):
         held.append(block)
         if sum(map(len, held)) >= page_size:
             samples = np.concatenate(held)
@@ -52,19 +56,9 @@ def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
                 samples = samples[PAGE_FRAMES * HOP :]
             held = [samples]
     frames = (sum(map(len, held)) - MARGIN) // HOP + 1
-    samples = np.concatenate([*held, np.zeros(MARGIN + HOP, np.float32)])
+    samples = np.concatenate([*held, np.zeros(_TAIL + HOP, np.float32)])
     for first in range(0, frames, PAGE_FRAMES):
         yield Page(samples[first * HOP :], min(PAGE_FRAMES, frames - first))
-
-
-def resample(blocks: Iterable[Floats], rate: int) -> Iterator[Floats]:
-    if rate == RATE:
-        yield from blocks
-        return
-    stream = soxr.ResampleStream(rate, RATE, 1)
-    for block in blocks:
-        yield stream.resample_chunk(block)
-    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def _hann(size: int) -> Floats:

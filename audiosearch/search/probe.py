@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 
 from audiosearch.analysis import FRAME_RATE, Analysis, Frames
 from audiosearch.arrays import Bools, Floats, Ints
@@ -13,6 +12,7 @@ from audiosearch.features import columns
 from audiosearch.features.bands import HOP, MEL, RATE, relative_decibels
 from audiosearch.features.bandwidth import lower_limit
 from audiosearch.features.extract import extract_frames
+from audiosearch.features.resampling import resample
 from audiosearch.features.segments import WHOLE
 
 _DELAYS = (0.0, 0.75, 1.5, 2.25)
@@ -83,7 +83,7 @@ class Probe:
     def _phases(self, first: int, end: int) -> list[Phase]:
         first, end = max(first - _MARGIN, 0), end + _MARGIN
         samples = self.samples[first * self.rate // FRAME_RATE : end * self.rate // FRAME_RATE]
-        samples = soxr.resample(samples, self.rate, RATE)
+        samples = np.concatenate(list(resample([samples], self.rate, RATE)))
         return [
             Phase(first - delay, extract_frames(np.pad(samples, (int(delay * HOP), 0)))) for delay in _DELAYS
         ]

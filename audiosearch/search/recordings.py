@@ -21,7 +21,7 @@ _SILENT, _LOUD = -42, -24
 """Decibels below the peak between which a frame comes to count."""
 _OVERHEAD = 100
 _PARTS, _PART, _AGREEMENT = 12, 80, 0.6
-_LEAST_PROOF, _CERTAINTY = 0.4, 3.2
+_LEAST_PROOF, _CERTAINTY = 0.385, 3.1
 _LONG_ENOUGH = 25
 _RIVAL_RANK, _USUAL_RIVAL = 5, 0.65
 LIKELY = BEST_SIMILAR - 0.01
