@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,6 +27,7 @@ from audiosearch.workflows.demo import Demo, make_demo
 from audiosearch.workflows.session import Session, default_library_folder
 
 _RECENT = 8
+_SWITCHING_SECONDS = 0.05
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
@@ -50,10 +52,10 @@ class Windows(QObject):
 
     def open(self, folder: str) -> None:
         """Change to a library that later launches will open too."""
-        if self.show_or_complain(folder):
+        if self._show_or_complain(folder):
             self._keep_folders("libraries/chosen", [folder])
 
-    def show_or_complain(self, folder: str) -> bool:
+    def _show_or_complain(self, folder: str) -> bool:
         try:
             self.show(folder)
         except AudioSearchError as error:
@@ -68,6 +70,7 @@ class Windows(QObject):
             self._keep_folders("libraries/recent", list(dict.fromkeys([folder, *self.recent()]))[:_RECENT])
         if (old := self.window) is not None:
             self.window = None
+            old.patience = _SWITCHING_SECONDS
             old.close()
         self.window = window = MainWindow(Context(session, self._theme, self._settings))
         is_default = folder == str(default_library_folder().resolve())
@@ -106,11 +109,13 @@ class Windows(QObject):
 
     def _open_demo(self, demo: Demo) -> None:
         window = self.show(demo.library, remember=False)
-        show_demo(window, demo, lambda: self.show_or_complain(self.recent()[0]))
+        show_demo(window, demo, self._leave_demo)
+
+    def _leave_demo(self, folders: Sequence[str]) -> None:
+        if self._show_or_complain(self.recent()[0]) and self.window is not None:
+            self.window.take(folders)
 
     def _release(self, window: MainWindow) -> None:
-        if window.stopped_cleanly:
-            window.context.session.close()
         window.deleteLater()
         if window is self.window:
             self.window = None

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from audiosearch.workflows.search import SearchResult
 
 _LOOK_MILLISECONDS = 1500
-_CLOSING_SECONDS = 0.8
 
 
 class _Snapshot(NamedTuple):
@@ -70,11 +69,11 @@ class Context(QObject):
         self._timer.start()
         self.refresh()
 
-    def close(self) -> bool:
-        """Stop everything, and say whether every worker ended in time."""
+    def close(self, patience: float) -> bool:
+        """Stop everything, and say whether every worker ended within ``patience`` seconds."""
         self._timer.stop()
         self.speaker.close()
-        return self.workers.close(_CLOSING_SECONDS)
+        return self.workers.close(patience)
 
     def notify(self, message: str) -> None:
         """Show a line in the status strip."""

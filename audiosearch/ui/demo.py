@@ -1,6 +1,6 @@
 """The demo: its sounds are made, indexed and searched without a further click."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from audiosearch.ui.stages import EXTRACT
@@ -9,8 +9,8 @@ from audiosearch.ui.window import MainWindow
 from audiosearch.workflows.demo import Demo
 
 
-def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> None:
-    """``window`` has the demo's own library open."""
+def show_demo(window: MainWindow, demo: Demo, leave: Callable[[Sequence[str]], object]) -> None:
+    """``window`` has the demo's own library open. ``leave`` takes any folders to add to the user's own."""
     context, inquiry = window.context, window.search.inquiry
     icon = context.theme.icon
 
@@ -24,6 +24,7 @@ def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> No
 
     context.stages.finished.connect(search_when_indexed)
     window.library.folders.add([demo.folder])
+    window.library.folders.add_elsewhere = leave
     buttons = row(
         button(
             "Find a bell",
@@ -37,7 +38,7 @@ def show_demo(window: MainWindow, demo: Demo, leave: Callable[[], object]) -> No
             icon("bird"),
             "Search a long take for a call that recurs",
         ),
-        button("Leave the demo", leave, tip="Go back to your own library"),
+        button("Leave the demo", partial(leave, ()), tip="Go back to your own library"),
     )
     corner = holding(buttons)
     window.tabs.setCornerWidget(corner)

@@ -22,8 +22,8 @@ def file_url(path: str) -> QUrl:
 
 
 def dropped_paths(event: QDropEvent) -> list[str]:
-    """The local files of a drag from another program, if it lets them be copied."""
-    if event.source() is not None or not event.possibleActions() & Qt.DropAction.CopyAction:
+    """The local files of a drag, if it lets them be copied."""
+    if not event.possibleActions() & Qt.DropAction.CopyAction:
         return []
     return [_local_path(url) for url in event.mimeData().urls() if url.isLocalFile()]
 

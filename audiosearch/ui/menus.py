@@ -63,7 +63,7 @@ def _file(menu: QMenu, window: MainWindow, libraries: Libraries) -> None:
         menu,
         action(window, "&Add a folder…", library.folders.ask_to_add, "Ctrl+Shift+A"),
         _live_menu(window, "&Folders", library.fill_folders_menu),
-        action(window, "Re&scan", library.folders.rescan, Key.Refresh),
+        action(window, "Re&scan", library.folders.rescan, "F5"),
         None,
         search.results.export_menu,
         search.timeline.export_menu,

@@ -33,11 +33,12 @@ class StageMeter(QWidget):
         self.figures.setVisible(bool(self.figures.text()))
         self.bar.setFixedWidth(44 if stage.job is None else 130)
         self.setToolTip(literal(stage.problem or _PURPOSES[self._name]))
-        progress = stage.progress
+        done, total = (stage.progress.done, stage.progress.total) if stage.progress else (0, 0)
         if stage.job is None:
-            self.bar.setValue(_STEPS if stage.outcome == "done" else 0)
-        else:
-            self.bar.setValue(_STEPS * progress.done // progress.total if progress and progress.total else 0)
+            done, total = int(stage.outcome == "done"), 1
+        # A bar without a maximum shuttles, so that one long file does not look like a hang.
+        self.bar.setMaximum(_STEPS if stage.job is None or stage.job.paused or (done and total) else 0)
+        self.bar.setValue(_STEPS * done // total if total else 0)
 
     def _figures(self, stage: Stage) -> str:
         progress = stage.progress

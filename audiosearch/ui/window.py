@@ -30,7 +30,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.setAcceptDrops(True)
         self.context = context
-        self.stopped_cleanly = True
+        self.patience = 0.8
+        """Seconds that closing waits for the workers."""
         self._started = False
         self._message: QMessageBox | None = None
         self.library = LibraryPanel(context)
@@ -156,13 +157,20 @@ class MainWindow(QMainWindow):
         settings.sync()
         self.hide()
         self.search.query.recording.discard()
-        self.stopped_cleanly = self.context.close()
+        stopped = self.context.close(self.patience)
         self.library.folders.close()
+        if stopped:
+            self.context.session.close()
         self.closed.emit()
 
     def _allow(self, event: QDropEvent) -> list[str]:
         """Only as a copy: the program that a move came from would delete the files."""
         paths = desktop.dropped_paths(event)
+        to_query = self.search.query.rect().contains(
+            self.search.query.mapFrom(self, event.position().toPoint())
+        )
+        if event.source() is not None and not (to_query and self.search.isVisible()):
+            paths = []  # one of our own drags, on its way out
         event.setDropAction(Qt.DropAction.CopyAction)
         event.setAccepted(bool(paths))
         return paths

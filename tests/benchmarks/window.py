@@ -27,6 +27,7 @@ from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.stages import STAGE_NAMES
 from audiosearch.workflows.collection import Status
 from audiosearch.workflows.session import Session
+from tests.support.libraries import PROGRAM, add_analyses, made_up_analysis
 from tests.support.pulse import running_pulse
 from tests.support.windows import open_window, press, settle, wait, wait_until
 
@@ -76,6 +77,17 @@ class Stalls:
 def launch(library):
     words = [sys.executable, "-c", LAUNCH, "--library", str(library)]
     show("launch to first paint", *(timed(lambda: subprocess.run(words, check=True)) for _ in range(5)))
+
+
+def closing(data, scratch):
+    """At moments spread over a first launch, so that it is compiling, indexing or training."""
+    waits = []
+    for seconds in (3, 6, 12):
+        words = [*PROGRAM, data, "--library", Path(scratch, f"closed after {seconds}")]
+        with subprocess.Popen(words, env=os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/kernels"}) as process:
+            wait(seconds)
+            waits.append(timed(process.terminate, lambda: process.poll() is not None))
+    show("closing during a job, until the process has gone", *waits)
 
 
 def some_files(window, count):
@@ -153,7 +165,6 @@ def browsing(windows, library):
 
 def made_up_library(folder, count):
     from audiosearch.features.columns import NAMES
-    from tests.support.libraries import add_analyses, made_up_analysis
 
     with Session(folder) as session:
         for first in range(0, count, 10_000):
@@ -175,12 +186,16 @@ def main():
         os.environ["XDG_CONFIG_HOME"] = scratch
         library = Path(scratch, "library")
         windows = app.start()
+        windows.ended.disconnect()
         if arguments.data and shutil.which("pulseaudio"):
             with running_pulse() as pulse, patch.dict(os.environ, pulse.environment):
                 jobs(window := open_window(windows, library), arguments.data.resolve())
                 sound(window, pulse)
+                window.close()
         elif arguments.data:
             jobs(open_window(windows, library), arguments.data.resolve())
+        if arguments.data:
+            closing(arguments.data, scratch)
         if arguments.made_up:
             library = made_up_library(Path(scratch, "made up"), arguments.made_up)
             patch("audiosearch.ui.library.folders.Watcher").start()  # a scan would find no audio behind it

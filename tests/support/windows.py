@@ -29,13 +29,14 @@ def wait_until(condition, seconds=240, step=0.005):
 
 def settle(context, *, stages=True):
     """Wait until the workers, and the stages that would follow, have had nothing to do for a moment."""
-    busy_at = time.monotonic()
+    # Counted in turns of the event loop, so that a slow machine cannot skip the views' short timers.
+    quiet_turns = 0
 
     def quiet():
-        nonlocal busy_at
-        if not context.workers.idle or (stages and not context.stages.idle):
-            busy_at = time.monotonic()
-        return time.monotonic() - busy_at > 0.06
+        nonlocal quiet_turns
+        idle = context.workers.idle and (context.stages.idle or not stages)
+        quiet_turns = quiet_turns + 1 if idle else 0
+        return quiet_turns > 10
 
     wait_until(quiet)
 

@@ -66,7 +66,7 @@ def context(qtbot, session, theme, settings):
     context.start()
     driving.wait_until(lambda: context.collection is not None)
     yield context
-    context.close()
+    context.close(30)
 
 
 @pytest.fixture
@@ -81,6 +81,7 @@ def windows(qtbot, theme, settings, monkeypatch):
     windows = Windows(theme, settings)
     yield windows
     if windows.window is not None:
+        windows.window.patience = 30
         windows.window.close()
 
 

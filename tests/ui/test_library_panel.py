@@ -9,6 +9,7 @@ from audiosearch.ui import labelling
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets import dialogs
+from audiosearch.ui.widgets.row_list import RowList
 from tests.support.libraries import write_clips
 from tests.support.windows import choose, click, click_row, drop, press, settle, wait, wait_until
 
@@ -156,3 +157,22 @@ def test_extraction_pauses_resumes_and_cancels(open_window, tmp_path):
     assert status.meters[EXTRACT].figures.text() == "stopped"
     press(window, "F5")
     assert len(listed(window)) == 600
+
+
+def test_a_list_of_200_000_rows_touches_only_those_in_sight(qtbot, theme):
+    painted = []
+
+    class Numbers(RowList):
+        def paint_row(self, painter, area, row):
+            painted.append(row)
+
+    rows = Numbers(theme, "Numbers", 2)
+    qtbot.addWidget(rows)
+    rows.show()
+    rows.show_items(range(200_000))
+    rows.selectAll()
+    assert rows.selected_count == 200_000
+    rows.choose(199_999)
+    rows.grab()
+    assert painted[-1] == 199_999
+    assert len(painted) < 100

@@ -5,24 +5,25 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton
 
 from audiosearch.matches import Kind
 from audiosearch.ui.search.question import History
 from audiosearch.ui.widgets import axes, dialogs
 from audiosearch.ui.widgets.plot import save_image
 from audiosearch.workflows.demo import CALL_TIMES
+from tests.support.libraries import write_clips
 from tests.support.windows import (
     ask,
     choose,
     click,
     click_row,
+    drop,
     matches,
     press,
-    ready,
     select_region,
     settle,
     shown_text,
@@ -31,20 +32,23 @@ from tests.support.windows import (
 )
 
 
-def test_the_demo_leads_to_a_result_and_leaves_the_users_library_alone(windows, open_window, no_learning):
+def test_the_demo_leads_to_a_result_and_the_users_folders_go_to_their_own_library(
+    windows, open_window, no_learning, tmp_path
+):
     own = open_window()
     library = own.context.session.library.folder
     click(own.demo_button)
     wait_until(lambda: windows.window is not own and windows.window.search.inquiry.matches)
     assert windows.window.search.inquiry.matches[0].label == "bell"
-    find_calls, leave = windows.window.tabs.cornerWidget().children()[-2:]
-    find_calls.click()
+    windows.window.tabs.cornerWidget().findChildren(QPushButton)[1].click()
     settle(windows.window.context)
     assert len(windows.window.search.timeline.view.marks) == len(CALL_TIMES)
-    leave.click()
-    ready(windows.window)
-    assert windows.window.context.session.library.folder == library
-    assert windows.window.context.collection.files == []
+
+    paths = write_clips(tmp_path / "mine", "take.wav")
+    drop(windows.window, tmp_path / "mine")
+    wait_until(lambda: windows.window.context.session.library.folder == library)
+    settle(windows.window.context)
+    assert [file.path for file in windows.window.context.collection.files] == paths
 
 
 def test_the_alignment_shows_the_current_match_and_saves_as_an_image(window, demo, tmp_path, monkeypatch):
@@ -75,14 +79,17 @@ def test_more_like_this_then_back_and_forward(window, demo):
     assert matches(window) == second
 
 
-def test_a_wrong_mark_removes_a_match_and_moves_on_to_the_next(window, demo):
+def test_marks_rerank_the_matches_and_move_on_to_the_next(window, demo):
     before = ask(window, demo.query)
     click_row(window.search.results.matches, 1)
     press(window, "N")
     after = matches(window)
     assert before[1].path not in [match.path for match in after]
     assert window.search.results.matches.current == after[1]
-    assert "1 wrong" in shown_text(window.search)
+    press(window, "Y")
+    assert after[1].path in [match.path for match in matches(window)[:2]]
+    assert window.search.inquiry.question.verdict(window.search.results.matches.current) is None
+    assert "1 right and 1 wrong" in shown_text(window.search)
     window.search.inquiry.clear_marks()
     assert matches(window) == before
 
@@ -163,10 +170,17 @@ def test_the_timeline_zooms_about_a_point_and_a_click_picks_an_occurrence(window
     assert view.in_sight[0] < CALL_TIMES[4] < view.in_sight[1]
 
 
-def test_the_selected_matchs_path_is_copied(window, demo):
-    found = ask(window, demo.query)
+def test_selected_matches_are_copied_and_exported(window, demo, tmp_path, monkeypatch):
+    found, results = ask(window, demo.query), window.search.results
+    click_row(results.matches, 2, Qt.KeyboardModifier.ControlModifier)
+    assert window.search.inquiry.current == found[2]
     press(window, "Ctrl+C")
-    assert QApplication.clipboard().text() == found[0].path
+    assert QApplication.clipboard().text().splitlines() == [found[0].path, found[2].path]
+    monkeypatch.setattr(dialogs, "ask_folder", lambda *_: str(tmp_path))
+    results.export_menu.excerpts.trigger()
+    settle(window.context)
+    lengths = sorted(soundfile.info(file).duration for file in tmp_path.iterdir())
+    assert lengths == pytest.approx(sorted(m.end - m.start for m in (found[0], found[2])), abs=0.001)
 
 
 @given(st.lists(st.sampled_from([-1, 0, 1])))

@@ -39,6 +39,8 @@ class Folders(QObject):
     def __init__(self, context: Context, parent: QWidget) -> None:
         super().__init__(parent)
         self._context, self._session, self._widget = context, context.session, parent
+        self.add_elsewhere: Callable[[Sequence[str]], object] | None = None
+        """Takes the folders that the user adds, where this library is not their own."""
         self._watcher: Watcher | None = None
         self._stale: set[str] = set()
         self._changed_on_disk.connect(self._note_stale, Qt.ConnectionType.QueuedConnection)
@@ -58,6 +60,9 @@ class Folders(QObject):
             self.add([folder])
 
     def add(self, folders: Sequence[str]) -> None:
+        if self.add_elsewhere is not None:
+            self.add_elsewhere(folders)
+            return
         self._change(lambda _: [root.path for root in index_folders.add_folders(self._session, folders)])
 
     def rescan(

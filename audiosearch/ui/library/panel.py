@@ -221,9 +221,7 @@ class LibraryPanel(QWidget):
         elif self.shelves.items:
             self._empty.say("No sounds yet", "Files appear here as they are read.", "folder-open-outline")
         else:
-            self._empty.say(
-                "No folders yet", "Add a folder of sounds, or drop one here.", "folder-open-outline"
-            )
+            self._empty.say("No folders yet", "Your sounds will be listed here.", "folder-open-outline")
 
     def _show_choices(self) -> None:
         count, total, current = self.files.selected_count, len(self.files.items), self.files.current

@@ -57,9 +57,10 @@ class Audition(QWidget):
         self.setLayout(row(row(*buttons, spacing=2), self.volume, spacing=10))
         self._shows_pause = False
         self._speaker.moved.connect(self._show_state)
+        inquiry.moved_on.connect(self.go_to)
         inquiry.aligned.connect(self._enable)
         inquiry.asked.connect(self._enable)
-        inquiry.current_changed.connect(self._enable)
+        inquiry.current_changed.connect(self._note_new_match)
         self._set_controls()
         self._enable()
 
@@ -98,7 +99,6 @@ class Audition(QWidget):
 
     def go_to(self, match: Match) -> None:
         self._inquiry.choose(match)
-        self._query_was_last = False
         if self._speaker.plays_selection:
             self.play_match()
 
@@ -123,6 +123,10 @@ class Audition(QWidget):
         controls.loop, controls.match_levels = self.loop.isChecked(), self.match_levels.isChecked()
         controls.volume = (self.volume.value() / _VOLUME_STEPS) ** 2
         self._speaker.plays_selection = self.automatic.isChecked()
+
+    def _note_new_match(self) -> None:
+        self._query_was_last &= self._speaker.source is not None
+        self._enable()
 
     def _enable(self) -> None:
         self.switch.setEnabled(self._inquiry.current is not None)

@@ -13,7 +13,7 @@ from audiosearch.audio.sources import Samples
 from audiosearch.matches import Alignment, Match
 from audiosearch.progress import Job
 from audiosearch.ui.context import Context
-from audiosearch.ui.search.question import Clip, History, Preferences, Question, same_place
+from audiosearch.ui.search.question import Clip, History, Preferences, Question
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets.sound_view import Region
 from audiosearch.ui.workers import Pool, Result
@@ -32,8 +32,10 @@ class Inquiry(QObject):
     answered = Signal()
     busy_changed = Signal()
     current_changed = Signal()
+    moved_on = Signal(object)
+    """With the match whose turn it is to be judged."""
     aligned = Signal()
-    occurrences_found = Signal()
+    occurrences_changed = Signal()
     got_ready = Signal()
 
     def __init__(self, context: Context, parent: QObject) -> None:
@@ -56,7 +58,7 @@ class Inquiry(QObject):
         self._loading = threading.Lock()
         self._recordings = 0
         self._wanted_file: str | None = None
-        self._fresh = self._stale = self._touched = False
+        self._fresh = self._stale = self._touched = self._moving_on = False
         self.asked.connect(self.busy_changed)
         self.answered.connect(self.busy_changed)
         context.library_changed.connect(self._library_changed)
@@ -78,6 +80,11 @@ class Inquiry(QObject):
     @property
     def busy(self) -> bool:
         return self._searching or self._context.workers.running((self, "open"))
+
+    @property
+    def counting(self) -> bool:
+        """Whether `occurrences` are still being looked for."""
+        return self._context.workers.running((self, "occurrences"))
 
     def warm_up(self) -> None:
         def ended() -> None:
@@ -123,8 +130,12 @@ class Inquiry(QObject):
             self.ask(replace(self.question.clip, region=region), *self.question.examples)
 
     def judge(self, matches: list[Match], verdict: bool) -> None:
+        """Once the current match is marked, the next one without a mark takes its turn."""
         if self.question is not None:
-            self._amend(self.question.judged(matches, verdict))
+            question = self.question.judged(matches, verdict)
+            self._touched = True
+            self._moving_on = self.current in matches and question.verdict(matches[0]) is not None
+            self._amend(question)
 
     def clear_marks(self) -> None:
         if self.question is not None:
@@ -187,7 +198,7 @@ class Inquiry(QObject):
     def _begin(self) -> None:
         self._context.speaker.stop()
         self._context.workers.cancel((self, "look"))
-        self._fresh, self._touched = True, False
+        self._fresh, self._touched, self._moving_on = True, False, False
         self._search()
         self.wants_attention.emit()
 
@@ -215,35 +226,24 @@ class Inquiry(QObject):
         self.asked.emit()
 
     def _adopt(self, answer: "Answer | None", problem: str = "") -> None:
-        before, current, question = self.matches, self.current, self.question
-        unchanged = not self._fresh and answer and self.answer and list(answer.result.matches) == list(before)
-        self.answer, self.problem, self._searching = answer, problem, False
-        self.refined, self._fresh = not self._fresh, False
+        before, moving_on = self.matches, self._moving_on
+        self.answer, self.problem, self.refined = answer, problem, not self._fresh
+        self._searching = self._fresh = self._moving_on = False
         self._context.result = answer.result if answer else None
-        if not unchanged:
+        if self.question is not None and (not self.refined or moving_on or self.matches != before):
+            old = self.current if self._touched else None
             self._make_current(
-                self._successor(before, current if self._touched else None, question), same_file=False
+                self.question.successor(old, before, self.matches, move_on=moving_on), same_file=False
             )
         self.answered.emit()
         self._context.result_changed.emit()
-        if self.matches:
+        if self.current is not None:
             self._context.speaker.player.prepare()
+            if moving_on:
+                self.moved_on.emit(self.current)
         if self._wanted_file is not None:
             self.look_in(self._wanted_file)
         self._catch_up()
-
-    def _successor(
-        self, before: Sequence[Match], current: Match | None, question: Question | None
-    ) -> Match | None:
-        """The same match in the new ranking; if it was marked wrong or has gone, the one now in its place."""
-        matches = self.matches
-        if current is None or not matches:
-            return next(iter(matches), None)
-        same = next((match for match in matches if same_place(match, current)), None)
-        if same is not None and question is not None and question.verdict(same) is not False:
-            return same
-        place = next((n for n, match in enumerate(before) if same_place(match, current)), 0)
-        return matches[min(place, len(matches) - 1)]
 
     def _make_current(self, match: Match | None, *, same_file: bool) -> None:
         self.current, self.alignment, self.alignment_problem = match, None, ""
@@ -267,13 +267,13 @@ class Inquiry(QObject):
                 self._adopt_occurrences,
                 key=(self, "occurrences"),
                 failed=self._context.notify,
+                ended=self.occurrences_changed.emit,
             )
+            self.occurrences_changed.emit()
 
     def _adopt_alignment(self, alignment: Alignment | None, problem: str = "") -> None:
         self.alignment, self.alignment_problem = alignment, problem
         self.aligned.emit()
 
     def _adopt_occurrences(self, occurrences: Sequence[Match]) -> None:
-        question = self.question
-        self.occurrences = [o for o in occurrences if question is None or question.verdict(o) is not False]
-        self.occurrences_found.emit()
+        self.occurrences = occurrences

@@ -61,6 +61,8 @@ class QueryPanel(QWidget):
         self.prediction = PlainLabel()
         self.prediction.setToolTip("The class that the trained model hears in the query")
         self.prediction.setMaximumWidth(260)
+        self.prediction.setMargin(6)
+        self.prediction.setIndent(0)
         self._examples_menu = QMenu(self)
         self._examples_menu.aboutToShow.connect(self._fill_examples_menu)
         self._examples = menu_button(

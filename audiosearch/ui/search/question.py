@@ -1,6 +1,7 @@
 """What the user is asking, and what they asked before."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -49,6 +50,18 @@ class Question:
         )
         new = () if all(self.verdict(match) is verdict for match in matches) else tuple(matches)
         return replace(self, right=right + new * verdict, wrong=wrong + new * (not verdict))
+
+    def successor(
+        self, current: Match | None, before: Sequence[Match], after: Sequence[Match], *, move_on: bool
+    ) -> Match | None:
+        """Which match of a new ranking takes over: the same, or the next unmarked from its old place."""
+        if current is None or not after:
+            return next(iter(after), None)
+        same = next((match for match in after if same_place(match, current)), None)
+        if same is not None and not move_on:
+            return same
+        place = next((row for row, match in enumerate(before) if same_place(match, current)), 0)
+        return next((match for match in after[place:] if self.verdict(match) is None), after[-1])
 
 
 def clip_of(match: Match) -> Clip:

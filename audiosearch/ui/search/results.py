@@ -47,6 +47,7 @@ class Results(QSplitter):
         self.setSizes([560, 400])
 
         self.matches.chosen.connect(audition.go_to)
+        self.matches.pointed_at.connect(inquiry.choose)
         self.matches.opened.connect(self._more_like_this)
         self.matches.sought.connect(audition.play_match)
         self.matches.judged.connect(self._judge)

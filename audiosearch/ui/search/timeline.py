@@ -17,6 +17,8 @@ from audiosearch.ui.widgets.labels import ElidedLabel
 from audiosearch.ui.widgets.sound_view import Region, SoundView
 
 _NEAR_PIXELS = 4
+_QUICK_SECONDS = 60
+"""A shorter file is gone through before a word about it could be read."""
 
 
 class Timeline(QWidget):
@@ -56,7 +58,7 @@ class Timeline(QWidget):
         self.view.region_changed.connect(self._show_selection)
         self.view.menu_opening.connect(self._fill_menu)
         inquiry.current_changed.connect(self._show_match)
-        inquiry.occurrences_found.connect(self._show_occurrences)
+        inquiry.occurrences_changed.connect(self._show_occurrences)
         self._show_match()
 
     def _show_match(self) -> None:
@@ -75,8 +77,12 @@ class Timeline(QWidget):
         self.view.show_marks(
             [(o.start, o.end) for o in occurrences], (match.start, match.end) if match else None
         )
-        self.occurrences.setText(f"{counted(len(occurrences), 'occurrence')}  ")
-        self._steps.setVisible(len(occurrences) > 1)
+        counting = self._inquiry.counting
+        self.occurrences.setText(
+            "Counting…  " if counting else f"{counted(len(occurrences), 'occurrence')}  "
+        )
+        self._steps.setEnabled(not counting)
+        self._steps.setVisible(len(occurrences) > 1 or (counting and self.view.duration > _QUICK_SECONDS))
 
     def _show_selection(self, region: Region | None) -> None:
         self.view.show_region(region)

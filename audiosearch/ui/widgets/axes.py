@@ -9,7 +9,7 @@ import pyqtgraph as pg
 
 from audiosearch.arrays import Floats, Ints
 from audiosearch.ui.text import clock
-from audiosearch.workflows.overview import DYNAMIC_RANGE, Spectrogram
+from audiosearch.workflows.overview import Spectrogram
 
 _STEPS = (
     *(m * 10.0**e for e in (-3, -2, -1, 0) for m in (1, 2, 5)),
@@ -29,6 +29,7 @@ _STEPS = (
 )
 _FREQUENCIES = (1000, 10_000, 100, 4000, 40_000, 20_000, 400, 2000, 100_000)
 _ROWS = 256
+_LEAST_CONTRAST = 30.0
 
 
 class TimeAxis(pg.AxisItem):
@@ -74,7 +75,8 @@ def spectrogram_image(spectrogram: Spectrogram) -> Ints:
     levels = spectrogram.levels
     edges = (np.linspace(0, 1, _ROWS, endpoint=False) ** 2 * (levels.shape[1] - 1) + 0.5).astype(int)
     pooled = np.maximum.reduceat(levels, edges, axis=1)
-    return np.ascontiguousarray(((pooled.T / DYNAMIC_RANGE + 1).clip(0, 1) * 255).astype(np.uint8))
+    floor = min(float(np.percentile(pooled[::4, ::4], 10)), -_LEAST_CONTRAST)  # steady noise turns dark
+    return np.ascontiguousarray(((1 - pooled.T / floor).clip(0, 1) * 255).astype(np.uint8))
 
 
 def zigzag(start: float, end: float, low: Floats, high: Floats) -> tuple[Floats, Floats]:

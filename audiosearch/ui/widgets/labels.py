@@ -27,7 +27,6 @@ class PlainLabel(QLabel):
             self.setProperty("role", role)
             self.style().unpolish(self)
             self.style().polish(self)
-            self.updateGeometry()
 
 
 class ElidedLabel(PlainLabel):

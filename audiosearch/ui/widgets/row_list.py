@@ -54,6 +54,8 @@ class RowList(QTableView, Generic[Item]):
 
     chosen = Signal(object)
     """The user went to this item, by mouse or by key."""
+    pointed_at = Signal(object)
+    """By a right click, or one that extends the selection."""
     opened = Signal(object)
     """By a double click or Enter."""
     selection_changed = Signal()
@@ -198,8 +200,8 @@ class RowList(QTableView, Generic[Item]):
         self._pressed = point if plain else None
         if not (plain and self.is_selected(row) and self.selected_count > 1):  # it may be a drag of them all
             super().mousePressEvent(event)
-            if plain:
-                self.chosen.emit(self.items[row])
+            if self.current is not None:
+                (self.chosen if plain else self.pointed_at).emit(self.current)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point, pressed = event.position().toPoint(), self._pressed

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QApplication, QMenu
 
 from audiosearch.ui.context import Context
@@ -93,7 +93,7 @@ class SoundView(SoundPlot):
             if self.source is not None and end - start < 0.999 * self.duration:
                 scale = area.width() / self.duration
                 thumb = QRectF(
-                    area.left() + start * scale, area.bottom() + 1, max(6, (end - start) * scale), 3
+                    area.left() + start * scale, area.bottom() + 1, max(6, (end - start) * scale), 2
                 )
                 painter.fillRect(thumb, colour("muted"))
 
@@ -208,8 +208,10 @@ class SoundView(SoundPlot):
     def _paint_region(self, painter: QPainter, box: QRectF) -> None:
         area = self.area
         veil = self.theme.colour("base", 160) if self.highest is None else QColor(0, 0, 0, 120)
-        painter.fillRect(QRectF(area.topLeft(), QPointF(box.left(), area.bottom())), veil)
-        painter.fillRect(QRectF(QPointF(box.right(), area.top()), area.bottomRight()), veil)
+        outside = QPainterPath()
+        outside.addRect(area)
+        outside.addRect(box)
+        painter.fillPath(outside, veil)
         painter.setPen(
             QPen(self.theme.colour("accent") if self.highest is None else QColor(DARK.accent), 1.5)
         )
