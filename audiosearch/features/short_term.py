@@ -58,7 +58,7 @@ class ShortTermMeter:
         features = np.zeros((page.frames, len(NAMES)), np.float32)
         _measure_waveform(page.samples[MARGIN - HOP :], features)
         _measure_spectra(power, self._previous, features)
-        correlation = np.fft.irfft(power[:, : _PITCH_WINDOW // 2 + 1])
+        correlation = np.fft.irfft(power[:, : _PITCH_WINDOW // 2 + 1].astype(np.complex64))
         _measure_pitch(correlation, _LAG_GAINS, features)
         return features
 

@@ -14,20 +14,21 @@ from audiosearch.matches import Emphasis, Mode, View
 from audiosearch.progress import Job
 from audiosearch.search import reference
 from audiosearch.search.events import LONGEST_EVENT, events_in, find_events
-from audiosearch.search.hits import BEST_SIMILAR, SIMILAR, Hit, calibrated
+from audiosearch.search.hits import BEST_SIMILAR, SIMILAR, Hit
 from audiosearch.search.likeness import find_copies
 from audiosearch.search.phrases import find_phrases
 from audiosearch.search.probe import Probe
 from audiosearch.search.recordings import LIKELY, find_recordings
 from audiosearch.search.space import SoundSpace, column_weights
-from audiosearch.search.tiles import Tiles
+from audiosearch.search.tiles import Scope, Tiles
 
 _MUCH_LONGER = 3
-_SIMILAR_SOUND = 0.45
+_SOUND_SCALE = (-1, 0, 0.45, 0.9, 1), (0, 0.05, SIMILAR, 0.7, BEST_SIMILAR)
+"""Statistics are weaker evidence than an alignment, until they agree almost exactly."""
 _SIMILAR_EVENT, _SIMILAR_SPOKEN_EVENT = 0.55, 0.8
 _NEIGHBOURS = 30
 _LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 200
-_RECORDING_FRAMES = 20_000
+_RECORDING_FRAMES, _FRAMES_PER_MATCH = 20_000, 400
 _PHRASE_FRAMES, _EVENT_CELLS = 120_000, 5_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
 _FAMILIAR, _FOREIGN = 0.65, 0.95
@@ -92,24 +93,25 @@ class Engine:
         probe, mode, corpus = request.probe, request.mode, self.corpus
         several = corpus.durations > max(WHOLE / FRAME_RATE + 0.5, _MUCH_LONGER * probe.analysis.duration)
         scores, nearest = self._sound_scores(request)
-        allowed = request.allowed[self.tiles.sounds]
-        hits = find_copies(probe, self.tiles, np.unique(corpus.segment_sounds[nearest[:_LIKELY_COPIES]]))
-        job.checkpoint()
-        if mode in (Mode.AUTO, Mode.RECORDING):
-            wanted = 400 * request.top if mode is Mode.RECORDING else 0
-            budget = max(_RECORDING_FRAMES, wanted) * request.effort
-            likely = self.tiles.of_segments(nearest[:_LIKELY_RECORDINGS])
-            found = find_recordings(probe, self.tiles, allowed, likely, budget=budget)
-            hits += [hit for hit in found if mode is Mode.RECORDING or hit.score >= LIKELY]
-            job.checkpoint()
-        weight = self._phrase_weight(request, nearest[:_NEIGHBOURS])
-        if weight:
-            hits += self._phrase_hits(request, allowed, nearest, scores, weight)
-            job.checkpoint()
-        if mode is Mode.AUTO or probe.box:
-            hits += self._event_hits(
-                request, allowed & (several[self.tiles.sounds] | bool(probe.box)), weight
+        tiles = self.tiles
+
+        def scope(frames: float, likely: int, sounds: Bools = request.allowed) -> Scope:
+            return Scope(
+                tiles, sounds[tiles.sounds], tiles.of_segments(nearest[:likely]), frames * request.effort, job
             )
+
+        hits = find_copies(probe, tiles, np.unique(corpus.segment_sounds[nearest[:_LIKELY_COPIES]]))
+        if mode is Mode.AUTO:
+            hits += find_recordings(probe, scope(_RECORDING_FRAMES, _LIKELY_RECORDINGS), least=LIKELY)
+        if mode is Mode.RECORDING:
+            frames = max(_RECORDING_FRAMES, _FRAMES_PER_MATCH * request.top)
+            hits += find_recordings(probe, scope(frames, _LIKELY_RECORDINGS), least=0)
+        if weight := self._phrase_weight(request, nearest[:_NEIGHBOURS]):
+            frames = max(_PHRASE_FRAMES, _FRAMES_PER_MATCH * request.top)
+            hits += self._phrase_hits(request, scope(frames, _LIKELY_PHRASES), scores, weight)
+        takes = request.allowed & (several | bool(probe.box))
+        if (mode is Mode.AUTO or probe.box) and takes.any():
+            hits += self._event_hits(request, scope(_EVENT_CELLS, 0, takes), weight)
         share = _FILLER if mode is Mode.RECORDING else max(1 - weight, _FILLER)
         return Evidence(scores * np.float32(share), hits, several, weight)
 
@@ -135,11 +137,11 @@ class Engine:
         # Cosines are relative to the library, in which something is always nearest.
         liked = np.array([descriptor, *(example.descriptor for example in request.right)])
         distance = reference.distances(liked, self.corpus.descriptors[nearest[:_NEIGHBOURS]], weights).min()
-        best = float(calibrated(similarity[nearest[:1]], similar_from=_SIMILAR_SOUND)[0])
+        scores = np.interp(similarity, *_SOUND_SCALE)
         ceiling = np.interp(
             distance, [_FAMILIAR, (_FAMILIAR + _FOREIGN) / 2, _FOREIGN], [BEST_SIMILAR, SIMILAR, 0.25]
         )
-        scores = calibrated(similarity, similar_from=_SIMILAR_SOUND) * min(ceiling / max(best, 1e-6), 1)
+        scores *= min(ceiling / max(scores[nearest[0]], 1e-6), 1)
         return scores.astype(np.float32), nearest
 
     def _phrase_weight(self, request: Request, neighbours: Ints) -> float:
@@ -154,25 +156,21 @@ class Engine:
         odds = 0.4 * own + 0.6 * reference.speech_odds(self.corpus.descriptors[neighbours]).mean()
         return float(np.interp(odds, [-1, -0.5, 0.5], [0, 0.6, 0.95])) if odds > -1 else 0.0
 
-    def _phrase_hits(
-        self, request: Request, allowed: Bools, nearest: Ints, sound_scores: Floats, weight: float
-    ) -> list[Hit]:
+    def _phrase_hits(self, request: Request, scope: Scope, sound_scores: Floats, weight: float) -> list[Hit]:
         probe = request.probe
         long = probe.length > WHOLE
         mel = probe.passages[0][0].frames.mel if long else probe.mel
         examples = [mel, *(example.mel[:WHOLE] for example in request.right[:4])]
-        budget = max(_PHRASE_FRAMES, 200 * request.top) * request.effort
-        likely = self.tiles.of_segments(nearest)
-        hits = find_phrases(examples, probe.box or phrase.BAND, self.tiles, allowed, likely, budget=budget)
+        hits = find_phrases(examples, probe.box or phrase.BAND, scope)
         likeness = sound_scores[self.segments_of(hits)].tolist()
         return [
             hit._replace(score=weight * hit.score + (1 - weight) * score)
             for hit, score in zip(hits, likeness, strict=True)
         ]
 
-    def _event_hits(self, request: Request, allowed: Bools, phrase_weight: float) -> list[Hit]:
+    def _event_hits(self, request: Request, scope: Scope, phrase_weight: float) -> list[Hit]:
         probe = request.probe
-        if probe.length > WHOLE or not allowed.any():
+        if probe.length > WHOLE:
             return []
         longest = WHOLE if probe.box else LONGEST_EVENT
         own, *others = (
@@ -184,9 +182,7 @@ class Engine:
         frames = own[0].frames
         hits = find_events(
             own + [events[0] for events in others if events],
-            self.tiles,
-            allowed,
-            budget=_EVENT_CELLS / max(frames.stop - frames.start, 25) / len(own) * request.effort,
+            scope._replace(frames=scope.frames / max(frames.stop - frames.start, 25) / len(own)),
             similar_from=_SIMILAR_SPOKEN_EVENT if phrase_weight > 0.5 else _SIMILAR_EVENT,
             boxed=bool(probe.box),
         )

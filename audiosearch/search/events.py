@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, MEL_BANDS
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Floats, Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL, relative_decibels
 from audiosearch.features.salience import background
 from audiosearch.features.sketches import EVENT, strongest_of_stride
 from audiosearch.kernels import kernel
 from audiosearch.matches import View
 from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
-from audiosearch.search.passages import locate
-from audiosearch.search.tiles import Pattern, Tiles
+from audiosearch.search.passages import Found, locate
+from audiosearch.search.tiles import Pattern, Scope, Window
 
 LONGEST_EVENT = int(2.5 * FRAME_RATE)
 _EDGE = 2
@@ -31,8 +31,7 @@ _OTHER_BANDS = np.float32(0.3)
 _NOISE_PER_CELL, _NOISE = 0.3, 250
 """Squared decibels added to what is seen, so that a faint wobble of the right shape is no match."""
 _CLEAR_RUN, _SHARE_OF_CLEAR = 5, 0.72
-_WORTH_SHOWING = 0.25
-_OVERHEAD = 100
+_WORTH_SHOWING = 0.33
 
 
 class Event(NamedTuple):
@@ -64,9 +63,7 @@ def events_in(mel: Ints, band: tuple[float, float]) -> list[Event]:
     return events
 
 
-def find_events(
-    events: Sequence[Event], tiles: Tiles, allowed: Bools, *, budget: float, similar_from: float, boxed: bool
-) -> list[Hit]:
+def find_events(events: Sequence[Event], scope: Scope, *, similar_from: float, boxed: bool) -> list[Hit]:
     """Hits for each of the ``events``, where the first points. If ``boxed``, other bands are ignored."""
     templates = [
         np.pad(levels[rows], ((_EDGE, _EDGE), (0, 0)), constant_values=_ABSENT) for levels, rows in events
@@ -74,30 +71,26 @@ def find_events(
     coarse = strongest_of_stride(templates[0])
     strong = coarse > -10
     pattern = Pattern.of(strong, strong | ((coarse < -30) & (coarse.max(axis=0) > -20)))
-    margin = max(map(len, templates))
-    windows = tiles.windows(np.sort(tiles.shortlist(EVENT, pattern, allowed, budget, _OVERHEAD)), margin)
-    if not windows:
-        return []
-    backgrounds = [background(window.frames.mel) for window in windows]
-    offsets = offsets_of(window.frames.mel for window in windows)
-    scans = []
-    for template in templates:
-        length = len(template) - 2 * _EDGE
-        others = np.float32(0) if boxed else _OTHER_BANDS
-        correlations = np.concatenate(
-            [
-                _correlate(w.frames.mel, usual, template, others)
-                for w, usual in zip(windows, backgrounds, strict=True)
-            ]
-        )
-        starts = np.arange(offsets[-1]) - (length - 1)
-        scans.append(locate(correlations, starts, offsets, windows, reach=max(length // 2, 3)))
-    sounds, starts, ends, similarities = map(np.concatenate, zip(*scans, strict=True))
+    others = np.float32(0) if boxed else _OTHER_BANDS
+
+    def look(windows: list[Window]) -> list[Found]:
+        takes = [(mel := np.array(window.frames.mel), background(mel)) for window in windows]
+        offsets, scans = offsets_of(mel for mel, _ in takes), []
+        for template in templates:
+            length = len(template) - 2 * _EDGE
+            correlations = np.concatenate([_correlate(*take, template, others) for take in takes])
+            starts = np.arange(offsets[-1]) - (length - 1)
+            found = locate(correlations, starts, offsets, windows, reach=max(length // 2, 3))
+            scans.append(found.best(0, or_above=_WORTH_SHOWING))
+        return scans
+
+    batches = scope.examine(EVENT, pattern, max(map(len, templates)), look)
+    scans = [Found.join(parts) for parts in zip(*batches, strict=True)]
+    sounds, starts, ends, similarities = Found.join(scans)
     # Beside a run of clear occurrences, a fair likeness is some other sound.
     clear = np.sort(scans[0].similarities)[-_CLEAR_RUN:][:1]
     scores = calibrated(similarities, similar_from=max(similar_from, *(_SHARE_OF_CLEAR * clear), 0))
-    kept = scores >= _WORTH_SHOWING
-    return hits_from(View.EVENT, sounds[kept], starts[kept], ends[kept], scores[kept])
+    return hits_from(View.EVENT, sounds, starts, ends, scores)
 
 
 @kernel

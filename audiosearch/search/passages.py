@@ -1,11 +1,11 @@
 """Finding a query inside windows of the library, by subsequence DTW on any view's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, best_first
 from audiosearch.features.sketches import TILE
 from audiosearch.search.dtw import subsequence_costs
 from audiosearch.search.hits import peaks
@@ -19,6 +19,14 @@ class Found(NamedTuple):
     starts: Ints
     ends: Ints
     similarities: Floats
+
+    @classmethod
+    def join(cls, parts: Iterable["Found"]) -> "Found":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def best(self, count: int, *, or_above: float) -> "Found":
+        kept = np.union1d(best_first(self.similarities, count), np.flatnonzero(self.similarities >= or_above))
+        return Found(*(column[kept] for column in self))  # type: ignore[arg-type]
 
 
 class Weighted(NamedTuple):
@@ -35,7 +43,7 @@ class Weighted(NamedTuple):
     def cut(self, rows: slice) -> "Weighted":
         return Weighted(self.frames[rows], self.weights[rows])
 
-    def scan(self, target: Floats, offsets: Ints) -> tuple[Floats, Ints]:
+    def scan(self, target: Floats, offsets: Ints) -> tuple[Floats, Ints, best_first]:
         """The weighted mean cosine and first frame of the best path that ends at each frame of ``target``."""
         costs, starts = subsequence_costs(self.frames * self.weights[:, None], target, breaks=offsets[1:-1])
         return np.clip((len(self.frames) - costs) / self.weights.sum(), -1, 1), starts

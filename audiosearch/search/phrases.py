@@ -1,11 +1,12 @@
 """The same word or gesture, in another voice and at another pace."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Floats, Ints
 from audiosearch.features import phrase
 from audiosearch.features.sketches import PHRASE, TILE, project_phrase
 from audiosearch.kernels import kernel
@@ -13,9 +14,8 @@ from audiosearch.matches import View
 from audiosearch.search.dtw import whole_costs
 from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
 from audiosearch.search.passages import Weighted, locate
-from audiosearch.search.tiles import Pattern, Tiles, Window
+from audiosearch.search.tiles import Pattern, Scope, Window
 
-_OVERHEAD = 40
 _SIMILAR_WHOLE, _SIMILAR_INSIDE = 0.62, 0.7
 """A free start and end let strangers fit better."""
 
@@ -24,32 +24,29 @@ def weighted_phrase(mel: Ints, band: tuple[float, float]) -> Weighted:
     return Weighted(*phrase.phrase_frames(mel, np.array([0, len(mel)]), band))
 
 
-def find_phrases(
-    examples: Sequence[Ints],
-    band: tuple[float, float],
-    tiles: Tiles,
-    allowed: Bools,
-    likely: Ints,
-    *,
-    budget: float,
-) -> list[Hit]:
-    """Hits for the mel frames of each example, where the first of them or the ``likely`` tiles point."""
+def find_phrases(examples: Sequence[Ints], band: tuple[float, float], scope: Scope) -> list[Hit]:
+    """Hits for the mel frames of each example, where the first of them points."""
     views = [weighted_phrase(mel, band) for mel in examples]
     queries = [view.cut(view.counted()) for view in views]
     frames, weights = queries[0]
     pattern = Pattern.of_signs(project_phrase(frames[::STRIDE]), weights[::STRIDE] > 0.2)
-    chosen = np.union1d(tiles.shortlist(PHRASE, pattern, allowed, budget, _OVERHEAD), likely)
-    windows = tiles.windows(chosen, len(frames) + phrase.CONTEXT)
+    batches = scope.examine(PHRASE, pattern, len(frames) + phrase.CONTEXT, partial(_look, queries, band))
+    return [hit for hits in batches for hit in hits]
+
+
+def _look(queries: Sequence[Weighted], band: tuple[float, float], windows: list[Window]) -> list[Hit]:
+    """A clip of about the query's length is aligned end to end; a longer one is searched within."""
     offsets = offsets_of(window.frames.mel for window in windows)
     mel = np.concatenate([window.frames.mel for window in windows])
     target = Weighted(*phrase.phrase_frames(mel, offsets, band))
     bounds = _audible_bounds(target.weights, offsets)
-    alone = (tiles.firsts[chosen] == 0) & (np.diff(offsets) <= TILE)
+    sounds = np.array([window.sound for window in windows])
+    alone = np.array([window.tile_first == 0 for window in windows]) & (np.diff(offsets) <= TILE)
     hits = []
     for query in queries:
         clips = alone & (bounds[:, 1] - bounds[:, 0] <= 1.5 * len(query.frames) + FRAME_RATE)
         if clips.any():
-            hits += _whole(query, target, bounds[clips], offsets[:-1][clips], tiles.sounds[chosen[clips]])
+            hits += _whole(query, target, bounds[clips], offsets[:-1][clips], sounds[clips])
         if not clips.all():
             runs = np.column_stack([offsets[:-1], offsets[1:]])[~clips]
             hits += _within(query, target, runs, [windows[k] for k in np.flatnonzero(~clips)])
@@ -74,6 +71,7 @@ def _whole(query: Weighted, target: Weighted, bounds: Ints, origins: Ints, sound
 def _within(query: Weighted, target: Weighted, runs: Ints, windows: Sequence[Window]) -> list[Hit]:
     takes, offsets = _gather(target, runs)
     found = locate(*query.scan(takes.frames, offsets), offsets, windows, reach=len(query.frames) // 2)
+    found = found.best(3 * len(windows), or_above=_SIMILAR_INSIDE)
     scores = calibrated(found.similarities, similar_from=_SIMILAR_INSIDE)
     return hits_from(View.PHRASE, found.sounds, found.starts, found.ends, scores)
 

@@ -67,7 +67,8 @@ class Probe:
         """The descriptor columns that the query's band shares with the library's."""
         low, high = self.band
         if self.box is None:
-            return columns.within(low, min(high, library_bandwidth))
+            # A filter that cuts the bass also slopes down well before its upper limit.
+            return columns.within(low, min(0.88 * high if low else high, library_bandwidth))
         bands = MEL.bands_within(low, high)
         wider = MEL.centres[max(bands.start - _BOX_MARGIN, 0) : bands.stop + _BOX_MARGIN]
         return columns.within(wider[0], wider[-1])

@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE, Frames
-from audiosearch.arrays import Bools, Floats, Ints, unit_rows
+from audiosearch.arrays import Floats, unit_rows
 from audiosearch.features.bands import FINE, MEL, relative_decibels
+from audiosearch.features.segments import WHOLE
 from audiosearch.features.sketches import RECORDING, strongest_of_stride
 from audiosearch.matches import View
 from audiosearch.search.hits import BEST_SIMILAR, SAME, Hit, calibrated, offsets_of
 from audiosearch.search.passages import Found, Weighted, locate
 from audiosearch.search.probe import Phase, Probe
-from audiosearch.search.tiles import Pattern, Tiles, Window
+from audiosearch.search.tiles import Pattern, Scope, Tiles, Window
 
 _BANDS = MEL.bands_within(FINE.edges[0], FINE.edges[-1])
 _SILENT, _LOUD = -42, -24
 """Decibels below the peak between which a frame comes to count."""
-_OVERHEAD = 100
 _PARTS, _PART, _AGREEMENT = 12, 80, 0.6
 _LEAST_PROOF, _CERTAINTY = 0.385, 3.1
 _LONG_ENOUGH = 25
-_RIVAL_RANK, _USUAL_RIVAL = 5, 0.65
+_RIVAL_RANK, _USUAL_RIVAL = 5, 0.75
 LIKELY = BEST_SIMILAR - 0.01
 """The least score of a match that is probably the same recording, but too noisy to be sure."""
 
@@ -79,50 +79,47 @@ def same_throughout(first: Frames, second: Frames) -> bool:
     return bool(agreed) and np.mean(agreed) >= 0.9
 
 
-def find_recordings(probe: Probe, tiles: Tiles, allowed: Bools, likely: Ints, *, budget: float) -> list[Hit]:
-    """Hits in the ``likely`` tiles, and in the ``budget`` of frames that the first pass picks."""
-    found = [_find_passage(probe, phases, tiles, allowed, likely, budget) for phases in probe.passages]
-    hits = found[0] if len(found) == 1 else _extend(probe, found, tiles)
-    short = likely[np.diff(tiles.offsets)[tiles.sounds[likely]] == 1]
-    if len(found) > 1:
-        hits += _inside([Phase(0, probe.analysis.frames)], tiles.windows(short, 0))
-    return hits
+def find_recordings(probe: Probe, scope: Scope, *, least: float) -> list[Hit]:
+    """The hits that score ``least`` or more."""
+    if probe.length <= WHOLE:
+        return _find_passage(probe.passages[0], scope, least, probe.span)
+    tiles, found = scope.tiles, [_find_passage(phases, scope, least) for phases in probe.passages]
+    short = scope.likely[np.diff(tiles.offsets)[tiles.sounds[scope.likely]] == 1]
+    return _extend(probe, found, tiles) + _inside([Phase(0, probe.analysis.frames)], tiles.windows(short, 0))
 
 
 def _find_passage(
-    probe: Probe, phases: Sequence[Phase], tiles: Tiles, allowed: Bools, likely: Ints, budget: float
+    phases: Sequence[Phase], scope: Scope, least: float, whole: tuple[int, int] | None = None
 ) -> list[Hit]:
+    """If the passage is the ``whole`` query, its matches also cover the quiet ends that were not compared."""
     views = [weighted_fine(phase.frames) for phase in phases]
     spans = [view.counted() for view in views]
     if any(rows.stop == 0 for rows in spans):
         return []
     passages = [view.cut(rows) for view, rows in zip(views, spans, strict=True)]
+    rows, hits = len(passages[0].frames), []
+
+    def look(windows: list[Window]) -> tuple[list[Found], list[Hit]]:
+        offsets = offsets_of(window.frames.fine for window in windows)
+        target = unit_rows(np.concatenate([window.frames.fine for window in windows]))
+        shorter = [w for w in windows if w.tile_first == 0 and len(w.frames.fine) < len(views[0].frames)]
+        return [
+            locate(*passage.scan(target, offsets), offsets, windows, reach=rows // 2, step=STRIDE)
+            for passage in passages
+        ], _inside(phases, shorter) if whole else []
+
     pattern = Pattern.of_signs(passages[0].frames, passages[0].weights > 0.5)
-    chosen = np.union1d(tiles.shortlist(RECORDING, pattern, allowed, budget, _OVERHEAD), likely)
-    rows = len(passages[0].frames)
-    windows = tiles.windows(chosen, rows * STRIDE)
-    offsets = offsets_of(window.frames.fine for window in windows)
-    target = unit_rows(np.concatenate([window.frames.fine for window in windows]))
-    scans = [
-        locate(*p.scan(target, offsets), offsets, windows, reach=rows // 2, step=STRIDE) for p in passages
-    ]
-    proof, rival = Proof.of(passages[0]), _rival(scans)
-    # A match covers the whole query, also the quiet ends that were not compared.
-    whole = probe.span if len(probe.passages) == 1 else None
-    hits = []
+    batches = scope.examine(RECORDING, pattern, rows * STRIDE, look)
+    scans = [Found.join(parts) for parts in zip(*(found for found, _ in batches), strict=True)]
+    proof, rival = Proof.of(passages[0]), _rival(Found.join(scans))
     for phase, found, counted in zip(phases, scans, spans, strict=True):
         first, end = phase.origin + counted.start * STRIDE, phase.origin + (counted.stop - 1) * STRIDE + 1
         head, tail = whole or (first, end)
-        placed = found.sounds, found.starts + head - first, found.ends + tail - end
         scores = proof.scores(found.similarities, rival)
-        hits += [
-            Hit(*row, View.RECORDING, head, tail)
-            for row in zip(*(column.tolist() for column in (*placed, scores)), strict=True)
-        ]
-    if whole:
-        shorter = [w for w in windows if w.first == 0 and len(w.frames.fine) < len(phases[0].frames.fine)]
-        hits += _inside(phases, shorter)
-    return hits
+        columns = found.sounds, found.starts + head - first, found.ends + tail - end, scores
+        kept = (column[scores >= least].tolist() for column in columns)
+        hits += [Hit(*row, View.RECORDING, head, tail) for row in zip(*kept, strict=True)]
+    return hits + [hit for _, inside in batches for hit in inside]
 
 
 def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
@@ -175,10 +172,8 @@ def _extend(probe: Probe, found: Sequence[list[Hit]], tiles: Tiles) -> list[Hit]
     return extended
 
 
-def _rival(scans: Sequence[Found]) -> float | None:
+def _rival(found: Found) -> float | None:
     """The best similarity of the fifth best sound: copies of the true one may come before it."""
-    sounds = np.concatenate([found.sounds for found in scans])
-    similarities = np.concatenate([found.similarities for found in scans])
-    order = np.argsort(-similarities)
-    firsts = np.sort(np.unique(sounds[order], return_index=True)[1])
-    return float(similarities[order[firsts[_RIVAL_RANK - 1]]]) if len(firsts) >= _RIVAL_RANK else None
+    order = np.argsort(-found.similarities)
+    firsts = np.sort(np.unique(found.sounds[order], return_index=True)[1])
+    return float(found.similarities[order[firsts[_RIVAL_RANK - 1]]]) if len(firsts) >= _RIVAL_RANK else None

@@ -1,7 +1,8 @@
 """The first pass: subsequence DTW on 64-bit sketches says which tiles of the library to align exactly."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba.extending import intrinsic
@@ -10,14 +11,20 @@ from audiosearch.analysis import STRIDE, Corpus, FrameReader, Frames
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features.sketches import TILE, pack
 from audiosearch.kernels import kernel
-from audiosearch.progress import worker_count
+from audiosearch.progress import Job, worker_count
 
 _STEPS = TILE // STRIDE
+_OVERHEAD = 40
+"""Fetching a tile takes as long as aligning this many frames."""
 _MOST_ROWS = 40
 _BLOCK = 2048
 _SHARE = 250_000
 """Sketches that one thread scans at a time."""
+_BATCH = 16_000
+"""Frames that one thread aligns at a time."""
 _UNREACHED = np.uint16(30_000)
+
+Result = TypeVar("Result")
 
 
 class Pattern(NamedTuple):
@@ -68,10 +75,10 @@ class Tiles:
         middles = self.corpus.spans[segments].sum(axis=1) // 2
         return np.asarray(self.offsets[self.corpus.segment_sounds[segments]] + middles // TILE)
 
-    def shortlist(self, view: int, pattern: Pattern, allowed: Bools, frames: float, overhead: int) -> Ints:
-        """The most promising ``allowed`` tiles, up to so many ``frames`` with ``overhead`` added for each."""
+    def shortlist(self, view: int, pattern: Pattern, allowed: Bools, frames: float) -> Ints:
+        """The most promising ``allowed`` tiles, up to so many ``frames``."""
         candidates = np.flatnonzero(allowed)
-        prices = self.lengths + overhead
+        prices = self.lengths + _OVERHEAD
         if prices[candidates].sum() <= frames:
             return candidates
         ranked = candidates[np.argsort(self._costs(view, pattern)[candidates], kind="stable")]
@@ -100,9 +107,39 @@ class Tiles:
         def scan(first: int) -> None:
             _scan(pattern.bits, pattern.sure, sketches, first, min(first + _SHARE, len(sketches)), costs)
 
-        with ThreadPoolExecutor(worker_count()) as pool:
-            list(pool.map(scan, range(0, len(sketches), _SHARE)))
+        _on_all_cores(scan, range(0, len(sketches), _SHARE))
         return np.minimum.reduceat(costs[half:], self._bounds[:-1])
+
+
+class Scope(NamedTuple):
+    """Where one view may look, and how much it may align exactly."""
+
+    tiles: Tiles
+    allowed: Bools
+    likely: Ints
+    """Tiles that are aligned whatever the first pass says."""
+    frames: float
+    job: Job
+
+    def examine(
+        self, view: int, pattern: Pattern, margin: int, look: Callable[[list[Window]], Result]
+    ) -> list[Result]:
+        """What ``look`` finds in each batch of the shortlisted windows. Batches bound the memory."""
+        chosen = np.union1d(self.tiles.shortlist(view, pattern, self.allowed, self.frames), self.likely)
+        firsts = np.unique(np.cumsum(self.tiles.lengths[chosen]) // _BATCH, return_index=True)[1]
+
+        def examine_batch(batch: Ints) -> Result:
+            self.job.checkpoint()
+            return look(self.tiles.windows(batch, margin))
+
+        return _on_all_cores(examine_batch, np.split(chosen, firsts[1:]))
+
+
+def _on_all_cores(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    if len(items) == 1:
+        return [function(items[0])]
+    with ThreadPoolExecutor(worker_count(), "search") as pool:
+        return list(pool.map(function, items))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -22,6 +22,7 @@ from audiosearch.workflows.classify import Prediction, class_guide, predict_clas
 from audiosearch.workflows.collection import Collection, FileFilter, FileRecord
 from audiosearch.workflows.evolve_guide import evolved_guide
 from audiosearch.workflows.examples import sound_classes, sound_positions
+from audiosearch.workflows.guide_phrases import classes_are_phrases
 from audiosearch.workflows.query import Query
 from audiosearch.workflows.session import Session
 
@@ -160,8 +161,14 @@ class Searcher:
         if not lifts:
             return None
         share = _VOTE_SHARE * evidence.phrase_weight
-        vote = _vote(collection, evidence.hits) if share else 0
-        return np.asarray((1 - share) * np.sum(lifts, axis=0) + share * vote, np.float32)
+        if not share:
+            return np.asarray(np.sum(lifts, axis=0), np.float32)
+        if classes_are_phrases(collection):
+            lift = (1 - share) * np.sum(lifts, axis=0) + share * _vote(collection, evidence.hits)
+        else:
+            # The classes may be voices: only a query that is surely one of them puts its voice before its words.
+            lift = (1 - share) * np.sum([each * each.max() ** 7 for each in lifts], axis=0)
+        return np.asarray(lift, np.float32)
 
 
 _engines: WeakKeyDictionary[Session, Engine] = WeakKeyDictionary()

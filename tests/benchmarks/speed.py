@@ -63,12 +63,14 @@ def _music_as(setup, suffix):
     if not folder.exists():
         folder.mkdir()
         for track in datasets.music(setup.debian):
-            with open_audio(track) as source:
-                with soundfile.SoundFile(
+            with (
+                open_audio(track) as source,
+                soundfile.SoundFile(
                     folder / f"{track.stem}.{suffix}", "w", source.rate, source.channels
-                ) as file:
-                    for block in source.blocks():
-                        file.write(block.clip(-1, 1))
+                ) as file,
+            ):
+                for block in source.blocks():
+                    file.write(block.clip(-1, 1))
     return folder
 
 
