@@ -10,7 +10,7 @@ FULL_BAND = (0.0, float(MEL.edges[-1]))
 _OCTAVE_UP = np.minimum(np.searchsorted(MEL.centres, 2 * MEL.centres), len(MEL.centres) - 1)
 _LOWEST_CUT = MEL.bands_within(2800, np.inf).start
 _CLIFF, _STANDING, _SHOULDER = 30, 45, 10
-"""Decibels: the fall within an octave that makes a cliff, how near the peak it starts, and where it is measured."""
+"""Decibels: the fall in an octave that makes a cliff, how near the peak it starts, and its edge's drop."""
 _TELEPHONE_TOP, _TELEPHONE_BOTTOM, _BASS_LOSS = 5500, 300.0, 15
 
 

@@ -104,7 +104,7 @@ class _Tally:
 
 
 class _FrameStore:
-    """Keeps each page at a byte a value against its own peak, since the sound's peak is known only at the end."""
+    """Keeps each page in bytes against its own peak, since the sound's is known only at the end."""
 
     def __init__(self) -> None:
         self._mel, self._fine = bytearray(), bytearray()

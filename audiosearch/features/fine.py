@@ -49,7 +49,7 @@ def _store_direction(vector: Floats, stored: Ints) -> None:
 
 @kernel
 def without_lasting_part(cepstra: Ints) -> Ints:
-    """Take most of the surrounding 1.5 s out of each frame: other recordings hold the same chords and hums."""
+    """Take most of the surrounding 1.5 s out of each frame: strangers hold the same chords and hums."""
     count = len(cepstra)
     changing = np.zeros((count, FINE_SIZE), np.int8)
     around, vector = np.zeros(FINE_SIZE, np.float32), np.empty(FINE_SIZE, np.float32)

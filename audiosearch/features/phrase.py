@@ -14,7 +14,7 @@ _CEPSTRA = 10
 SIZE = 2 * _CEPSTRA
 _LANES = 16
 CONTEXT = 40
-"""Frames on each side that set the level and the colour: all of a word, or its neighbourhood in a long take."""
+"""Frames on each side that set the level and the colour: all of a word, or its part of a long take."""
 _DEPTH = int(50 / DECIBELS_PER_LEVEL)
 _AUDIBLE = int(32 / DECIBELS_PER_LEVEL)
 _PAUSE = int(20 / DECIBELS_PER_LEVEL)
@@ -26,7 +26,7 @@ _DELTA_GAIN = np.float32(0.65)
 
 
 def phrase_frames(mel: Ints, offsets: Ints, band: tuple[float, float] = BAND) -> tuple[Floats, Floats]:
-    """Unit rows (frames, SIZE) of cepstra and their deltas, and each frame's weight: 0 in silence, 1 at a peak.
+    """Unit rows (frames, SIZE) of cepstra and their deltas, and weights: 0 in silence, 1 at a peak.
 
     ``mel`` joins several runs of frames, run ``k`` from ``offsets[k]`` to ``offsets[k + 1]``.
     """

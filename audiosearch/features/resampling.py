@@ -22,7 +22,7 @@ _BLOCKS = 20
 
 
 class Polyphase:
-    """Converts whole periods of 20 ms. A period's output is cut into blocks, each one matrix times its inputs."""
+    """Converts periods of 20 ms. A period's output is cut into blocks, each a matrix times its inputs."""
 
     def __init__(self, source: int, target: int, *, crossings: int = 14, blocks: int = _BLOCKS) -> None:
         self.period, self._outputs = source // FRAME_RATE, target // FRAME_RATE

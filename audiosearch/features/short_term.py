@@ -137,6 +137,14 @@ def _measure_spectra(power: Floats, previous: Floats, features: Floats) -> None:
 
 
 @kernel
+def _vertex(before: float, middle: float, after: float) -> tuple[float, float]:
+    """The offset and height of the top of the parabola through three values."""
+    bend = before - 2 * middle + after
+    shift = min(max(0.5 * (before - after) / bend, -0.5), 0.5) if bend < 0 else 0.0
+    return shift, middle - 0.25 * (before - after) * shift
+
+
+@kernel
 def _measure_pitch(correlation: Floats, gains: Floats, features: Floats) -> None:
     """The highest peak of the autocorrelation after its first zero, corrected for the window's own."""
     for t in range(len(correlation)):
@@ -147,18 +155,18 @@ def _measure_pitch(correlation: Floats, gains: Floats, features: Floats) -> None
         best, height = 0, np.float32(0)
         # Peaks compete before the correction, so a period beats its multiples.
         for lag in range(max(first, _SHORTEST_LAG), _LONGEST_LAG):
-            if row[lag] > height:
-                best, height = lag, row[lag]
+            if row[lag] > 0.8 * height and row[lag - 1] < row[lag] >= row[lag + 1]:
+                top = _vertex(row[lag - 1], row[lag], row[lag + 1])[1]
+                if top > height:
+                    best, height = lag, np.float32(top)
         if best == 0 or row[0] < _TINY:
             continue
-        before, peak, after = (
-            row[best - 1] * gains[best - 1],
-            height * gains[best],
-            row[best + 1] * gains[best + 1],
+        while best < _LONGEST_LAG and row[best + 1] * gains[best + 1] > row[best] * gains[best]:
+            best += 1
+        shift, peak = _vertex(
+            row[best - 1] * gains[best - 1], row[best] * gains[best], row[best + 1] * gains[best + 1]
         )
         ratio = min(peak / row[0], 1.0)
         features[t, HARMONIC_RATIO] = ratio
         if ratio > _VOICED:
-            bend = before - 2 * peak + after
-            shift = min(max(0.5 * (before - after) / bend, -1.0), 1.0) if bend < 0 else 0.0
             features[t, FUNDAMENTAL] = _PITCH_RATE / 1000 / (best + shift)

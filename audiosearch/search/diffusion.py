@@ -11,7 +11,7 @@ _ROUNDS = 20
 
 
 def diffuse(vectors: Floats, liked: Floats, disliked: Floats) -> Floats:
-    """A score from 0 to 1 for each of the unit ``vectors``, spread from those nearest to the ``liked`` ones."""
+    """A score from 0 to 1 for each of the unit ``vectors``, spread from those nearest to the ``liked``."""
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, -1)
     rank = max(min(_NEIGHBOURS, len(vectors) // 4), 1)

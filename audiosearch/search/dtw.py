@@ -3,8 +3,8 @@
 Sequences are float32 (frames, dimensions) with rows of length 1 or 0; `arrays.unit_rows` makes them so.
 
 Whole clips align with the classic steps (1,1), (0,1), (1,0), the first at twice the cost, since their lengths
-can differ freely. A query aligns inside a longer sequence with the steps (1,1), (1,2), (2,1), the last at twice
-the cost; no cell then depends on its own row, so rows vectorise. Either way no path gains by being short.
+can differ freely. A query aligns inside a longer sequence with the steps (1,1), (1,2), (2,1), the last at
+twice the cost; no cell then depends on its own row, so rows vectorise. No path gains by being short.
 Costs and paths equal those of ``librosa.sequence.dtw`` for the same steps and ``weights_mul``.
 """
 
@@ -43,8 +43,8 @@ def whole_costs(
 def subsequence_costs(query: Floats, target: Floats, *, breaks: Ints | None = None) -> tuple[Floats, Ints]:
     """For each frame of ``target``, the cost and first frame of the best path that ends there.
 
-    No path runs into a frame listed in ``breaks`` (ascending) from an earlier one, so that many targets can be
-    joined and scanned at once. Where no path ends, the cost is above 1e29.
+    No path runs into a frame listed in ``breaks`` (ascending) from an earlier one, so that many targets can
+    be joined and scanned at once. Where no path ends, the cost is above 1e29.
     """
     width = max(_TILE_CELLS // len(query), 256)
     costs, starts = np.empty(len(target), np.float32), np.empty(len(target), np.int32)
@@ -66,7 +66,7 @@ def whole_path(costs: Floats) -> Ints:
 
 
 def subsequence_path(costs: Floats) -> Ints:
-    """The cells of the cheapest path from the first row to the last. It needs half as many columns as rows."""
+    """The cells of the cheapest path from the first row to the last. Needs half as many columns as rows."""
     if 2 * costs.shape[1] - 1 < costs.shape[0]:
         raise ValueError("the target is too short for the query")
     return _trace(np.ascontiguousarray(costs, np.float32), np.array([[1, 1, 1], [1, 2, 1], [2, 1, 2]]), True)

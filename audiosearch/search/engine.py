@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -93,19 +95,21 @@ class Engine:
         probe, mode, corpus = request.probe, request.mode, self.corpus
         several = corpus.durations > max(WHOLE / FRAME_RATE + 0.5, _MUCH_LONGER * probe.analysis.duration)
         scores, nearest = self._sound_scores(request)
-        tiles = self.tiles
+        tiles, least = self.tiles, LIKELY if mode is Mode.AUTO else 0
 
         def scope(frames: float, likely: int, sounds: Bools = request.allowed) -> Scope:
             return Scope(
                 tiles, sounds[tiles.sounds], tiles.of_segments(nearest[:likely]), frames * request.effort, job
             )
 
-        hits = find_copies(probe, tiles, np.unique(corpus.segment_sounds[nearest[:_LIKELY_COPIES]]))
-        if mode is Mode.AUTO:
-            hits += find_recordings(probe, scope(_RECORDING_FRAMES, _LIKELY_RECORDINGS), least=LIKELY)
-        if mode is Mode.RECORDING:
-            frames = max(_RECORDING_FRAMES, _FRAMES_PER_MATCH * request.top)
-            hits += find_recordings(probe, scope(frames, _LIKELY_RECORDINGS), least=0)
+        found = []
+        if mode in (Mode.AUTO, Mode.RECORDING):
+            frames = max(_RECORDING_FRAMES, _FRAMES_PER_MATCH * request.top * (mode is Mode.RECORDING))
+            found = find_recordings(probe, scope(frames, _LIKELY_RECORDINGS), least=least)
+        # A copy with less bandwidth has other statistics, but the same fine structure.
+        alike = [hit.sound for hit in nlargest(4 * _LIKELY_COPIES, found, key=attrgetter("score"))]
+        suspects = np.unique([*corpus.segment_sounds[nearest[:_LIKELY_COPIES]], *alike])
+        hits = find_copies(probe, tiles, suspects) + [hit for hit in found if hit.score >= least]
         if weight := self._phrase_weight(request, nearest[:_NEIGHBOURS]):
             frames = max(_PHRASE_FRAMES, _FRAMES_PER_MATCH * request.top)
             hits += self._phrase_hits(request, scope(frames, _LIKELY_PHRASES), scores, weight)

@@ -42,7 +42,7 @@ class Event(NamedTuple):
 
 
 def events_in(mel: Ints, band: tuple[float, float]) -> list[Event]:
-    """The clip without its own background. If that removes much, it may be part of the sound: then also as is."""
+    """The clip without its background. If that removes much, which may be sound, then also as it is."""
     bands = MEL.bands_within(*band)
     heard = relative_decibels(mel[:, bands])
     # A background is smooth over frequency, which a held tone is not.

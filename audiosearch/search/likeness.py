@@ -58,7 +58,7 @@ def _peak_and_onset(mel: Ints) -> tuple[int, int]:
 
 @kernel
 def _distance(first: Ints, second: Ints) -> float:
-    """The least mean difference in decibels over the cells that are loud in either, at lags near the onsets'."""
+    """The least mean difference in decibels over the cells loud in either, with the onsets aligned."""
     (first_peak, first_onset), (second_peak, second_onset) = _peak_and_onset(first), _peak_and_onset(second)
     least = np.inf
     for lag in range(second_onset - first_onset - _LAGS, second_onset - first_onset + _LAGS + 1):

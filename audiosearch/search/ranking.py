@@ -25,7 +25,7 @@ def rank(
     confirmed: Sequence[Hit] = (),
     rejected: Sequence[Hit] = (),
 ) -> Iterator[Hit]:
-    """Hits, best first. ``lift`` is what models add to each segment's score; the same recording needs none."""
+    """Hits, best first. Models add ``lift`` to each segment's score, but never pass the same recording."""
     corpus, confirmed = engine.corpus, [hit for hit in confirmed if allowed[hit.sound]]
     hits = [*confirmed, *evidence.hits]
     segment_scores = evidence.segment_scores.copy()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE, Frames
-from audiosearch.arrays import Floats, unit_rows
+from audiosearch.arrays import Floats, best_first, unit_rows
 from audiosearch.features.bands import FINE, MEL, relative_decibels
 from audiosearch.features.segments import WHOLE
 from audiosearch.features.sketches import RECORDING, strongest_of_stride
@@ -22,7 +22,7 @@ _SILENT, _LOUD = -42, -24
 """Decibels below the peak between which a frame comes to count."""
 _PARTS, _PART, _AGREEMENT = 12, 80, 0.6
 _LEAST_PROOF, _CERTAINTY = 0.385, 3.1
-_LONG_ENOUGH = 25
+_LONG_ENOUGH, _BEST = 25, 8
 _RIVAL_RANK, _USUAL_RIVAL = 5, 0.75
 LIKELY = BEST_SIMILAR - 0.01
 """The least score of a match that is probably the same recording, but too noisy to be sure."""
@@ -80,9 +80,10 @@ def same_throughout(first: Frames, second: Frames) -> bool:
 
 
 def find_recordings(probe: Probe, scope: Scope, *, least: float) -> list[Hit]:
-    """The hits that score ``least`` or more."""
+    """The few best hits, and all that score ``least`` or more."""
     if probe.length <= WHOLE:
-        return _find_passage(probe.passages[0], scope, least, probe.span)
+        hits = _find_passage(probe.passages[0], scope, least, probe.span)
+        return [_with_quiet_ends(hit, probe, scope.tiles) if hit.score >= LIKELY else hit for hit in hits]
     tiles, found = scope.tiles, [_find_passage(phases, scope, least) for phases in probe.passages]
     short = scope.likely[np.diff(tiles.offsets)[tiles.sounds[scope.likely]] == 1]
     return _extend(probe, found, tiles) + _inside([Phase(0, probe.analysis.frames)], tiles.windows(short, 0))
@@ -117,9 +118,23 @@ def _find_passage(
         head, tail = whole or (first, end)
         scores = proof.scores(found.similarities, rival)
         columns = found.sounds, found.starts + head - first, found.ends + tail - end, scores
-        kept = (column[scores >= least].tolist() for column in columns)
+        wanted = np.union1d(best_first(found.similarities, _BEST), np.flatnonzero(scores >= least))
+        kept = (column[wanted].tolist() for column in columns)
         hits += [Hit(*row, View.RECORDING, head, tail) for row in zip(*kept, strict=True)]
     return hits + [hit for _, inside in batches for hit in inside]
+
+
+def _with_quiet_ends(hit: Hit, probe: Probe, tiles: Tiles) -> Hit:
+    """An excerpt's silent ends belong to the match if the sound is silent there too; padding does not."""
+    before, after = probe.span[0], len(probe.analysis.frames.mel) - probe.span[1]
+    if (hit.query_start, hit.query_end) != probe.span or max(before, after) < STRIDE:
+        return hit
+    first = max(int(hit.start) - before, 0) // STRIDE * STRIDE
+    mel = tiles.read(*np.array([[hit.sound], [first], [int(hit.end) + after]]))[0].mel
+    levels, start, end = relative_decibels(mel).max(axis=1), int(hit.start) - first, int(hit.end) - first
+    if (levels[max(start - before + STRIDE, 0) : max(start - STRIDE, 0)] < _LOUD).all():
+        hit = hit._replace(start=hit.start - before)
+    return hit._replace(end=hit.end + after) if (levels[end + STRIDE : -STRIDE] < _LOUD).all() else hit
 
 
 def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
@@ -147,7 +162,7 @@ def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
 
 
 def _extend(probe: Probe, found: Sequence[list[Hit]], tiles: Tiles) -> list[Hit]:
-    """Stretch a passage's hit over the whole query, if its sound holds the other passages that it has room for."""
+    """Stretch a passage's hit over the query, if its sound holds each other passage that it has room for."""
     holders: dict[int, set[int]] = defaultdict(set)
     for number, hits in enumerate(found):
         for hit in hits:

@@ -62,7 +62,7 @@ class SoundSpace:
         right: Sequence[Floats] = (),
         wrong: Sequence[Floats] = (),
     ) -> Floats:
-        """Each row's likeness to ``descriptor``, at most 1: half its cosine, half what its neighbours pass on.
+        """Each row's likeness to ``descriptor``, at most 1: half its cosine, half from its neighbours.
 
         Descriptors marked ``right`` or ``wrong`` move the query towards or away from them.
         """

@@ -149,7 +149,7 @@ def _count_bits(_context: Any, value: Any) -> Any:
 
 @kernel
 def _scan(bits: Ints, sure: Ints, sketches: Ints, first: int, end: int, costs: Ints) -> None:
-    """`search.dtw`'s subsequence steps with Hamming distance, in blocks that start afresh a path's length early."""
+    """The subsequence steps of `search.dtw`, in blocks that start afresh one path's length early."""
     totals, distances = np.empty((3, _BLOCK + 2), np.uint16), np.empty(_BLOCK, np.uint16)
     while first < end:
         start = max(first - 2 * len(bits), 0)

@@ -43,7 +43,7 @@ class Query:
         return replace(self, samples=samples, offset=self.offset + first / self.rate)
 
     def probe(self, band: tuple[float, float] | None = None, job: Job | None = None) -> Probe:
-        """The query's analysis, or that of one ``band`` of it in hertz. Raises `QueryError` if it is silent."""
+        """The analysis of the query, or of one ``band`` in hertz. Raises `QueryError` if it is silent."""
         if (probe := self._probes.get(band)) is None:
             samples = self.samples if band is None else _only(self.samples, self.rate, band)
             blocks = (samples[first : first + _BLOCK] for first in range(0, len(samples), _BLOCK))

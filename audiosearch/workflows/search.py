@@ -9,25 +9,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE, Corpus
-from audiosearch.arrays import Bools, Floats, best_first
+from audiosearch.arrays import Bools, Floats
 from audiosearch.errors import LibraryError
 from audiosearch.matches import Emphasis, Kind, Match, Mode
 from audiosearch.progress import Job
-from audiosearch.search.engine import Engine, Evidence, Example, Request
-from audiosearch.search.hits import SAME, Hit
+from audiosearch.search.engine import Engine, Example, Request
+from audiosearch.search.hits import Hit
 from audiosearch.search.probe import Probe
 from audiosearch.search.ranking import rank
 from audiosearch.search.rehearsal import rehearse
-from audiosearch.workflows.classify import Prediction, class_guide, predict_class
+from audiosearch.workflows.classify import Prediction, predict_class
 from audiosearch.workflows.collection import Collection, FileFilter, FileRecord
-from audiosearch.workflows.evolve_guide import evolved_guide
-from audiosearch.workflows.examples import sound_classes, sound_positions
-from audiosearch.workflows.guide_phrases import classes_are_phrases
+from audiosearch.workflows.examples import sound_positions
 from audiosearch.workflows.query import Query
+from audiosearch.workflows.search_lift import guides, lift_of
 from audiosearch.workflows.session import Session
-
-_VOTERS = 7
-_VOTE_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,7 @@ class Searcher:
         return sorted(takewhile(lambda match: match.kind is not Kind.WEAK, matches), key=lambda m: m.start)
 
     def describe(self, query: Query) -> Floats:
-        """(segments, columns) descriptors, with what a narrow band hides filled in as the library suggests."""
+        """(segments, columns) descriptors, with what a narrow band hides filled in from the library."""
         return self._completed(self.session.collection(), query.probe())
 
     def warm_up(self) -> None:
@@ -99,8 +95,7 @@ class Searcher:
         rehearse()
         if len((collection := self.session.collection()).corpus):
             engine_for(self.session, collection.corpus)
-            class_guide(self.session, collection)
-            evolved_guide(self.session, collection)
+            guides(self.session, collection)
 
     def _completed(self, collection: Collection, probe: Probe) -> Floats:
         engine = engine_for(self.session, collection.corpus)
@@ -138,37 +133,15 @@ class Searcher:
             effort=np.inf if options.exhaustive else 1.0,
         )
         evidence = engine.gather(request, job)
-        lift = None if descriptor is None else self._lift(collection, engine, request, descriptor, evidence)
+        lift = (
+            None if descriptor is None else lift_of(self.session, collection, request, descriptor, evidence)
+        )
         for hit in rank(engine, evidence, allowed, lift, confirmed=right, rejected=wrong):
             holders = collection.sound_files(hit.sound)
             if files is not None:
                 holders = [file for file in holders if files[collection.place(file.path)]]
             for file in sorted(holders, key=lambda file: file.path != query.path):
                 yield _as_match(hit, file, collection.corpus)
-
-    def _lift(
-        self, collection: Collection, engine: Engine, request: Request, descriptor: Floats, evidence: Evidence
-    ) -> Floats | None:
-        if (
-            request.mode in (Mode.PHRASE, Mode.RECORDING)
-            or request.probe.box
-            or request.emphasis != Emphasis()
-        ):
-            return None
-        guides = [class_guide(self.session, collection), evolved_guide(self.session, collection)]
-        liked = [descriptor, *(example.descriptor for example in request.right)]
-        lifts = [np.mean([guide.lift(row) for row in liked], axis=0) for guide in guides if guide]
-        if not lifts:
-            return None
-        share = _VOTE_SHARE * evidence.phrase_weight
-        if not share:
-            return np.asarray(np.sum(lifts, axis=0), np.float32)
-        if classes_are_phrases(collection):
-            lift = (1 - share) * np.sum(lifts, axis=0) + share * _vote(collection, evidence.hits)
-        else:
-            # The classes may be voices: only a query that is surely one of them puts its voice before its words.
-            lift = (1 - share) * np.sum([each * each.max() ** 7 for each in lifts], axis=0)
-        return np.asarray(lift, np.float32)
 
 
 _engines: WeakKeyDictionary[Session, Engine] = WeakKeyDictionary()
@@ -181,18 +154,6 @@ def engine_for(session: Session, corpus: Corpus) -> Engine:
         if session not in _engines or _engines[session].corpus is not corpus:
             _engines[session] = Engine(corpus, session.library.read_frames)
         return _engines[session]
-
-
-def _vote(collection: Collection, hits: Sequence[Hit]) -> Floats:
-    """Each segment's class's share of the best alignments, which know a word in a new voice better than models."""
-    names, labels = sound_classes(collection)
-    scores = np.array([min(hit.score, SAME) for hit in hits])
-    best = best_first(scores, _VOTERS)
-    votes = np.bincount(
-        labels[[hits[k].sound for k in best]] + 1, 1 / np.arange(1, len(best) + 1), len(names) + 1
-    )
-    votes = np.append(0, votes[1:] / max(votes.sum(), 1))
-    return np.asarray(votes[labels[collection.corpus.segment_sounds] + 1])
 
 
 def _as_hits(collection: Collection, matches: Sequence[Match]) -> list[Hit]:

@@ -68,7 +68,7 @@ def itself(setup):
         first = sum(matches[0]["path"] == path for path, matches in zip(staged, answers, strict=True))
         others = sum(matches[1]["kind"] == "same" for matches in answers)
         groups = len(command(library, "duplicates", "--json").records)
-        yield f"{name}: {first} of {len(staged)} first; {others} with another as `same`; {groups} duplicate groups"
+        yield f"{name}: {first} of {len(staged)} first; {others} with a second `same`; {groups} duplicated"
 
 
 def _encode(path, samples, rate, codec):
@@ -105,7 +105,7 @@ def strangers(setup):
     ):
         library, _ = library_of(SETS[name](setup), setup.work / name / "all")
         answers = search(library, [clip.path for clip in SETS[other](setup)[::4]], top=1)
-        yield f"{other} against {name}: first match {dict(Counter(matches[0]['kind'] for matches in answers))}"
+        yield f"{other} in {name}: first match {dict(Counter(matches[0]['kind'] for matches in answers))}"
 
 
 def marks(setup):

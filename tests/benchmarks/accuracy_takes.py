@@ -12,7 +12,7 @@ from tests.benchmarks.product import command, library_of, save, search
 from tests.support.channels import pink_noise, room
 
 RATE = 44100
-EXCERPTS = 60
+EXCERPTS = 100
 
 
 def _tempo(samples, rate, rng):
@@ -63,7 +63,7 @@ def passages(setup):
         false = np.mean(
             [m[0]["kind"] == "same" for m in search(partial, [path for path, *_ in queries], top=1)]
         )
-        yield f"{condition}: top-1 {right.mean():.1%}  same {same.mean():.1%}  strangers same {false:.1%}{timing}"
+        yield f"{condition}: top-1 {right.mean():.1%}  same {same.mean():.1%}  strangers {false:.1%}{timing}"
 
 
 def _load(path):

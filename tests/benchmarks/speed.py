@@ -99,7 +99,7 @@ def index(setup):
     folder = _music_as(setup, "wav")
     own = best_of(lambda: _index_afresh(setup, folder))
     peer = best_of(lambda: _process(sys.executable, "-m", librosa_peer.__name__, folder))
-    yield f"stereo WAV, whole process: {own:.2f} s; librosa on two processes {peer:.2f} s; ratio {peer / own:.1f}"
+    yield f"stereo WAV, whole process: {own:.2f} s; librosa script {peer:.2f} s; ratio {peer / own:.1f}"
     for name, folder in (
         ("Ogg", datasets.music(setup.debian)[0].parent),
         *((s, _music_as(setup, s)) for s in ("flac", "mp3")),

@@ -17,7 +17,7 @@ def band_pass(samples, rate, low, high):
 
 
 def room(samples, rate, snr, rng):
-    """0.5 s of reverberation as strong as the direct sound, a 200-5000 Hz band, and pink noise ``snr`` dB down."""
+    """0.5 s of reverberation as strong as the sound, a 200-5000 Hz band, and pink noise ``snr`` dB down."""
     times = np.arange(int(0.5 * rate)) / rate
     response = rng.standard_normal(len(times)) * 10 ** (-3 * times / 0.5)
     response /= np.linalg.norm(response)
