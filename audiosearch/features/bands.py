@@ -72,7 +72,7 @@ def _weigh_bins(power: Floats, weights: Floats, reach: Ints) -> Floats:
 
 def relative_decibels(mel: Ints) -> Floats:
     """Stored mel levels as decibels below the highest of them."""
-    return (mel.astype(np.float32) - mel.max()) * np.float32(DECIBELS_PER_LEVEL)
+    return np.asarray((mel.astype(np.float32) - mel.max()) * np.float32(DECIBELS_PER_LEVEL))
 
 
 def cosine_basis(bands: int, orders: range) -> Floats:

@@ -65,7 +65,8 @@ def resample(blocks: Iterable[Floats], source: int, target: int) -> Iterator[Flo
         yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
     else:
         convert = _polyphase(source, target)
-        held, waiting = np.zeros(convert.lead, np.float32), []
+        held = np.zeros(convert.lead, np.float32)
+        waiting: list[Floats] = []
         for block in blocks:
             # The last block waits for the padding, so that a short file takes one product.
             if waiting:

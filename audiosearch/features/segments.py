@@ -47,8 +47,8 @@ class Segmenter:
         for first in starts:
             self._describe(held, energy, first, first + _LENGTH)
         done = len(starts) * _HOP
-        *by_frame, by_stride = held
-        self._held = [Measurements(*(part[done:] for part in by_frame), by_stride[done // STRIDE :])]
+        power, decibels, short_term, fine = held
+        self._held = [Measurements(power[done:], decibels[done:], short_term[done:], fine[done // STRIDE :])]
         self._first_held += done
 
     def finish(self) -> tuple[Ints, Floats]:

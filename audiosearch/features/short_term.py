@@ -130,7 +130,7 @@ def _measure_spectra(power: Floats, previous: Floats, features: Floats) -> None:
             k += 1
         centroid = first_moment / total
         features[t, 3] = centroid * _KILOHERTZ_PER_BIN
-        features[t, 4] = np.sqrt(max(second_moment / total - centroid * centroid, 0.0)) * _KILOHERTZ_PER_BIN
+        features[t, 4] = np.sqrt(abs(second_moment / total - centroid * centroid)) * _KILOHERTZ_PER_BIN
         features[t, 5] = _entropy(parts)
         features[t, 6] = flux
         features[t, 7] = k * _KILOHERTZ_PER_BIN

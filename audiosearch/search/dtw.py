@@ -81,7 +81,7 @@ def _align_whole(
     for k in range(len(costs)):
         row[:] = _FAR
         # The first cell is paid for once.
-        row[0] = -target_weights[offsets[k]] * max(1 - similarity[offsets[k], 0], 0)
+        row[0] = -target_weights[offsets[k]] * max(1.0 - float(similarity[offsets[k], 0]), 0.0)
         for j in range(offsets[k], offsets[k + 1]):
             line, weight = similarity[j], target_weights[j]
             for i in range(size):

@@ -94,7 +94,7 @@ def find_events(events: Sequence[Event], scope: Scope, *, similar_from: float, b
 
 
 @kernel
-def _correlate(mel: Ints, usual: Ints, template: Floats, other_bands: float) -> Floats:
+def _correlate(mel: Ints, usual: Ints, template: Floats, other_bands: np.float32) -> Floats:
     """Pearson's correlation with the template, for each frame at which the event could end; else -1."""
     count, rows = len(mel), len(template)
     size = rows * MEL_BANDS

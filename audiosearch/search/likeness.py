@@ -49,7 +49,7 @@ def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
 def _peak_and_onset(mel: Ints) -> tuple[int, int]:
     peak = 0
     for level in mel.reshape(-1):
-        peak = max(peak, level)
+        peak = max(peak, int(level))
     for place, level in enumerate(mel.reshape(-1)):
         if level >= peak - _ONSET:
             return peak, place // mel.shape[1]

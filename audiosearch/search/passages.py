@@ -26,7 +26,7 @@ class Found(NamedTuple):
 
     def best(self, count: int, *, or_above: float) -> "Found":
         kept = np.union1d(best_first(self.similarities, count), np.flatnonzero(self.similarities >= or_above))
-        return Found(*(column[kept] for column in self))  # type: ignore[arg-type]
+        return Found(*(column[kept] for column in self))
 
 
 class Weighted(NamedTuple):
@@ -43,7 +43,7 @@ class Weighted(NamedTuple):
     def cut(self, rows: slice) -> "Weighted":
         return Weighted(self.frames[rows], self.weights[rows])
 
-    def scan(self, target: Floats, offsets: Ints) -> tuple[Floats, Ints, best_first]:
+    def scan(self, target: Floats, offsets: Ints) -> tuple[Floats, Ints]:
         """The weighted mean cosine and first frame of the best path that ends at each frame of ``target``."""
         costs, starts = subsequence_costs(self.frames * self.weights[:, None], target, breaks=offsets[1:-1])
         return np.clip((len(self.frames) - costs) / self.weights.sum(), -1, 1), starts

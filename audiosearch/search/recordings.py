@@ -120,7 +120,10 @@ def _find_passage(
         columns = found.sounds, found.starts + head - first, found.ends + tail - end, scores
         wanted = np.union1d(best_first(found.similarities, _BEST), np.flatnonzero(scores >= least))
         kept = (column[wanted].tolist() for column in columns)
-        hits += [Hit(*row, View.RECORDING, head, tail) for row in zip(*kept, strict=True)]
+        hits += [
+            Hit(sound, a, b, score, View.RECORDING, head, tail)
+            for sound, a, b, score in zip(*kept, strict=True)
+        ]
     return hits + [hit for _, inside in batches for hit in inside]
 
 
@@ -151,7 +154,7 @@ def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
         similarities, starts = sound.scan(target, offsets)
         last = int(similarities.argmax())
         if similarities[last] >= proof.needed:
-            number = np.searchsorted(offsets, last, "right") - 1
+            number = int(np.searchsorted(offsets, last, "right")) - 1
             origin = phases[number].origin - offsets[number] * STRIDE
             place = rows.start * STRIDE, rows.stop * STRIDE
             heard = float(origin + starts[last] * STRIDE), float(origin + (last + 1) * STRIDE)

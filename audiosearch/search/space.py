@@ -41,7 +41,7 @@ class SoundSpace:
 
     def standardise(self, descriptors: Floats) -> Floats:
         standard = (np.asarray(descriptors, np.float32) - self._mean) / self._scale
-        return np.clip(standard, -reference.CLIP, reference.CLIP)
+        return np.asarray(np.clip(standard, -reference.CLIP, reference.CLIP))
 
     def complete(self, descriptors: Floats, known: Bools) -> Floats:
         """Replace the columns that are not ``known`` by their ridge regression on those that are."""

@@ -30,7 +30,7 @@ def guides(session: Session, collection: Collection) -> list[Guide]:
 def lift_of(
     session: Session, collection: Collection, request: Request, descriptor: Floats, evidence: Evidence
 ) -> Floats | None:
-    """What to add to each segment's score. None without models, or where the user has said what to compare."""
+    """What to add to each segment's score. None without models, or if the user has said what to compare."""
     if request.mode in (Mode.PHRASE, Mode.RECORDING) or request.probe.box or request.emphasis != Emphasis():
         return None
     liked = [descriptor, *(example.descriptor for example in request.right)]

@@ -51,16 +51,16 @@ def test_features_equal_librosas(music):
     samples, spectra = music
     ours, framing = features(samples), {"frame_length": WINDOW, "hop_length": HOP}
     for name, theirs, tolerance in [
-        ("zero-crossing rate", librosa.feature.zero_crossing_rate(samples, **framing), 0.002),
-        ("spectral centroid", librosa.feature.spectral_centroid(S=spectra, sr=RATE) / 1000, 0.1),
-        ("spectral spread", librosa.feature.spectral_bandwidth(S=spectra, sr=RATE) / 1000, 0.1),
+        ("zero-crossing rate", librosa.feature.zero_crossing_rate(samples, **framing), 0.001),
+        ("spectral centroid", librosa.feature.spectral_centroid(S=spectra, sr=RATE) / 1000, 0.015),
+        ("spectral spread", librosa.feature.spectral_bandwidth(S=spectra, sr=RATE) / 1000, 0.015),
         (
             "spectral roll-off",
             librosa.feature.spectral_rolloff(S=spectra**2, sr=RATE, roll_percent=0.9) / 1000,
-            0.2,
+            0.03,
         ),
     ]:
-        np.testing.assert_allclose(ours[name], theirs[0, INSIDE], atol=tolerance, err_msg=name)
+        assert np.abs(ours[name] - theirs[0, INSIDE]).mean() < tolerance, name
     energy = librosa.feature.rms(y=samples, **framing)[0] ** 2
     np.testing.assert_allclose(ours["energy"], (energy / energy.max())[INSIDE], atol=1e-4)
     mel = librosa.feature.melspectrogram(S=spectra**2, sr=RATE, n_mels=48, fmax=15500, htk=True, norm=None)
