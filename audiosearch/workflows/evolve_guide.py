@@ -16,7 +16,14 @@ from audiosearch.learning.vectors import class_means
 from audiosearch.library.models import Model
 from audiosearch.workflows import classify
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.guide import EMPTY_INDEX, ClassIndex, Guide, belief_guide, still_filed
+from audiosearch.workflows.guide import (
+    EMPTY_INDEX,
+    ClassIndex,
+    Guide,
+    belief_guide,
+    model_loader,
+    still_filed,
+)
 from audiosearch.workflows.session import Session
 
 _MODEL = "evolved spaces"
@@ -135,17 +142,7 @@ class Ranker:
         )
 
 
-_loaded: WeakKeyDictionary[Session, tuple[Model, Ranker]] = WeakKeyDictionary()
-
-
-def stored_ranker(session: Session) -> Ranker | None:
-    """The same object until another evolved space takes its place."""
-    stored = session.model(_MODEL)
-    if stored is None or stored.info["recipe"] != RECIPE:
-        return None
-    if session not in _loaded or _loaded[session][0] is not stored:
-        _loaded[session] = stored, Ranker.of(stored)
-    return _loaded[session][1]
+stored_ranker = model_loader(_MODEL, Ranker.of)
 
 
 def classifier_key(session: Session, collection: Collection) -> str:
