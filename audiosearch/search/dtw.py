@@ -92,7 +92,7 @@ def _align_whole(
             for i in range(size):
                 total = min(total + along[i], entry[i])
                 row[i + 1] = total
-        costs[k] = max(row[size], 0)
+        costs[k] = max(float(row[size]), 0.0)
 
 
 @kernel
