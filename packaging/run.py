@@ -52,9 +52,6 @@ def test(arguments: list[str]) -> None:
     system_packages.install(system_packages.missing_for_tests())
     set_up("requirements.txt")
     command = [str(PYTHON), "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments]
-    if shutil.which("xvfb-run"):
-        os.environ["QT_QPA_PLATFORM"] = "xcb"
-        command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1200x24", *command]
     os.chdir(ROOT)
     become(command)
 
