@@ -16,7 +16,7 @@ def show_demo(window: MainWindow, demo: Demo, leave: Callable[[Sequence[str]], o
 
     def search_when_indexed(stage: str) -> None:
         if stage == EXTRACT and inquiry.question is None:
-            inquiry.ask_file(demo.query)
+            find_calls()
 
     def find_calls() -> None:
         inquiry.ask_file(demo.take_query)

@@ -25,7 +25,9 @@ def clock(seconds: float, decimals: int = 0) -> str:
 
 
 def length(seconds: float) -> str:
-    """Such as 0.25 s, 12.5 s or 3:20."""
+    """Such as 4 ms, 0.25 s, 12.5 s or 3:20."""
+    if seconds < 0.0095:
+        return f"{1000 * seconds:.1g} ms"
     return clock(seconds) if seconds >= 59.95 else f"{seconds:.{1 if seconds >= 10 else 2}f} s"
 
 

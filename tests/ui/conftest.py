@@ -17,8 +17,8 @@ from audiosearch.workflows.session import Session
 from tests.support import windows as driving
 from tests.support.libraries import indexed_session
 
-if not os.environ.get("DISPLAY"):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# On a shared display, windows would take the keyboard focus from each other and from the developer.
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from audiosearch.matches import Kind
 from audiosearch.ui.search.question import History
@@ -39,8 +39,6 @@ def test_the_demo_leads_to_a_result_and_the_users_folders_go_to_their_own_librar
     library = own.context.session.library.folder
     click(own.demo_button)
     wait_until(lambda: windows.window is not own and windows.window.search.inquiry.matches)
-    assert windows.window.search.inquiry.matches[0].label == "bell"
-    windows.window.tabs.cornerWidget().findChildren(QPushButton)[1].click()
     settle(windows.window.context)
     assert len(windows.window.search.timeline.view.marks) == len(CALL_TIMES)
 

@@ -1,6 +1,9 @@
 """The window with a real sound server, whose loudspeaker feeds its microphone."""
 
 import os
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -56,6 +59,20 @@ def test_a_recorded_clip_is_found_and_its_match_is_heard(server, window, demo):
     assert (best.path, best.kind) == (clip, Kind.SAME)
     assert window.search.inquiry.question.clip.duration < soundfile.info(clip).duration + 0.25
     assert likeness(heard[:, 0], clip) > 0.8
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs Xvfb")
+def test_the_same_loop_holds_on_an_x_display(request):
+    """Offscreen windows do not notice a missing system library."""
+    loop = f"{__file__}::{test_a_recorded_clip_is_found_and_its_match_is_heard.__name__}"
+    done = subprocess.run(
+        ["xvfb-run", "-a", "-s", "-screen 0 1400x900x24", sys.executable, "-m", "pytest", "-q", loop],
+        env=os.environ | {"QT_QPA_PLATFORM": "xcb"},
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_keys_step_pause_and_switch_between_match_query_and_both(server, window, demo):

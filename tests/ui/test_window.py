@@ -179,3 +179,16 @@ def test_the_theme_changes_while_running(window, demo, theme):
             assert theme.icon("stop").pixmap(32).toImage().pixelColor(16, 16).name() == colours.text
     finally:
         theme.choose("light")
+
+
+def test_a_damaged_index_is_rebuilt_with_its_labels(open_window, tmp_path, no_learning):
+    first, _ = write_clips(tmp_path / "sounds", "one.wav", "two.wav")
+    window = open_window(tmp_path / "sounds")
+    window.context.set_labels([first], "kept")
+    library = window.context.session.library.folder
+    window.close()  # before the edit has had its turn
+    (index,) = library.glob("index*.sqlite")
+    index.write_bytes(b"not a database" * 1000)
+
+    window = open_window(library=library)
+    wait_until(lambda: [file.label for file in window.library.files.items] == ["kept", None], 20)

@@ -71,6 +71,7 @@ class LibraryPanel(QWidget):
             theme.icon("magnify"), "Find similar sounds (Enter)", lambda: self._search(self.files.current)
         )
         self._lay_out()
+        self.setMinimumWidth(230)
 
         self.shelves.chosen.connect(self._open_shelf)
         self.shelves.menu_opening.connect(self._fill_shelf_menu)

@@ -100,7 +100,7 @@ class ShelfList(RowList[Shelf]):
     def paint_row(self, painter: QPainter, area: QRect, row: int) -> None:
         shelf = self.items[row]
         if shelf.kind is Kind.HEADING:
-            painter.fillRect(area, self.theme.colour("base"))
+            painter.fillRect(area.adjusted(2, 0, -2, 0), self.theme.colour("base"))
             painter.setFont(self.small_font)
             self.write(painter, area.adjusted(10, 5, 0, 0), shelf.title, "muted")
             return
