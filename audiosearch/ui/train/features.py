@@ -22,10 +22,11 @@ _FIRST_FEATURE = 1
 
 
 class FeaturesPanel(QWidget):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, path: str | None) -> None:
+        """Begins with ``path``, or else the library's first sound."""
         super().__init__()
         self._context, theme = context, context.theme
-        self._path: str | None = None
+        self._path = path
         self._measured: str | None = None
         self.tracks: FeatureTracks | None = None
         self.table = Listing("Short-term features", ["Feature", "Mean", "Deviation"])

@@ -69,6 +69,7 @@ class SoundList(Listing):
         self.setHeaderHidden(True)
         self._context = context
         self._paths: list[str] = []
+        self.last_heard: str | None = None
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.itemSelectionChanged.connect(self._play)
         self.itemClicked.connect(self._play_again)
@@ -93,7 +94,7 @@ class SoundList(Listing):
 
     def _play(self) -> None:
         if len(rows := self.chosen_rows()) == 1:
-            path = self._paths[rows[0]]
+            path = self.last_heard = self._paths[rows[0]]
             self._context.speaker.play(path)
             self.heard.emit(path)
 

@@ -49,14 +49,14 @@ class TrainView(QWidget):
         self._context = context
         self._state: _State | None = None
         self.validation = ValidationPanel(context)
-        self.overfitting = OverfittingPanel(context)
-        self.features = FeaturesPanel(context)
+        # Plots take a while to build, so these wait until they are asked for.
+        self.overfitting: OverfittingPanel | None = None
+        self.features: FeaturesPanel | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self._build_empty())
         self._pages.addWidget(self._build_results())
         self.setLayout(column(self._pages))
 
-        self.validation.sounds.heard.connect(self.features.show_sound)
         context.stages.changed.connect(self._stage_changed)
         context.library_changed.connect(self._reload)
         context.models_changed.connect(self._reload)
@@ -83,23 +83,33 @@ class TrainView(QWidget):
         self.train_button = button("Train again", self._train_or_cancel)
         self.status = StatusCard(self._context.theme, self._bar, self.switch, self.train_button)
 
-        self.tabs, panels = QTabBar(expanding=False), QStackedWidget()
+        self.tabs, self._panels = QTabBar(expanding=False), QStackedWidget()
         self.tabs.setAccessibleName("Results of training")
-        for name, panel in (
-            ("Validation", self.validation),
-            ("Overfitting", self.overfitting),
-            ("Features", self.features),
-        ):
+        for name in ("Validation", "Overfitting", "Features"):
             self.tabs.addTab(name)
-            panels.addWidget(panel)
-        self.tabs.currentChanged.connect(panels.setCurrentIndex)
+        self._panels.addWidget(self.validation)
+        self.tabs.currentChanged.connect(self._open_panel)
         self._setting = ElidedLabel("", "muted")
         self._setting.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.parameters = Parameters()
         self.parameters.edited.connect(self._train)
         self.folding = FoldingSection(self._context.theme, "Parameters", self.parameters)
         tabs = row(self.tabs, self._setting, stretch=self._setting, spacing=12)
-        return holding(column(self.status, tabs, panels, self.folding, stretch=panels))
+        return holding(column(self.status, tabs, self._panels, self.folding, stretch=self._panels))
+
+    def _open_panel(self, number: int) -> None:
+        if number == 1 and self.overfitting is None:
+            self.overfitting = OverfittingPanel(self._context)
+            self._panels.addWidget(self.overfitting)
+            if self._state is not None and self._state.classifier is not None:
+                self.overfitting.show_classifier(self._state.classifier)
+        if number == 2 and self.features is None:
+            self.features = FeaturesPanel(self._context, self.validation.sounds.last_heard)
+            self._panels.addWidget(self.features)
+            self.validation.sounds.heard.connect(self.features.show_sound)
+        self._panels.setCurrentWidget(
+            (self.validation, self.overfitting, self.features)[number] or self.validation
+        )
 
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()
@@ -123,7 +133,8 @@ class TrainView(QWidget):
         old, self._state, classifier = self._state, state, state.classifier
         if classifier is not None and (old is None or old.classifier is not classifier):
             for panel in (self.validation, self.overfitting):
-                panel.show_classifier(classifier)
+                if panel is not None:
+                    panel.show_classifier(classifier)
             self._setting.setText(describe_setting(classifier.findings.setting, classifier.options.features))
         if not self._context.stages.running(TRAIN):
             self.parameters.show_options(state.options)
@@ -151,11 +162,12 @@ class TrainView(QWidget):
             title = "Training is paused" if self._context.stages.paused(TRAIN) else "Training…"
             self.empty.say(title, step.doing)
             self.status.say("school-outline", "accent", title, step.doing)
-            if step.curve:
+            if step.curve and self.overfitting is not None:
                 self.overfitting.show_curve(step.curve)
         elif state is not None and state.verdict is not None and state.classifier is not None:
             self.status.say_verdict(*state.verdict)
-            self.overfitting.show_curve(state.classifier.findings.curve)
+            if self.overfitting is not None:
+                self.overfitting.show_curve(state.classifier.findings.curve)
         elif state is not None:
             obstacle = state.obstacle or stage.problem
             self.empty.say(
