@@ -11,6 +11,8 @@ _OCTAVE_UP = np.minimum(np.searchsorted(MEL.centres, 2 * MEL.centres), len(MEL.c
 _LOWEST_CUT = MEL.bands_within(2800, np.inf).start
 _CLIFF, _STANDING, _SHOULDER = 30, 45, 10
 """Decibels: the fall in an octave that makes a cliff, how near the peak it starts, and its edge's drop."""
+_OCTAVE, _GAP = 8, 25
+"""Bands in an octave there, and the decibels of a gap between partials."""
 _TELEPHONE_TOP, _TELEPHONE_BOTTOM, _BASS_LOSS = 5500, 300.0, 15
 
 
@@ -25,6 +27,10 @@ def upper_limit(spectrum: Floats, rate: int) -> float:
         return limit
     # The cliff's edge is the last band that still stands near the level before it.
     edge = np.flatnonzero(ceiling > ceiling[falls.argmax()] - _SHOULDER)[-1]
+    # A filter cuts through a full spectrum. Above a bell's last partial there was nothing to cut.
+    below = slice(max(edge - _OCTAVE, 0), edge + 1)
+    if (ceiling[below] - levels[below]).max() > _GAP:
+        return limit
     steepest = np.argmax(ceiling[:-1] - ceiling[1:])
     return min(
         float(MEL.centres[steepest if ceiling[steepest] - ceiling[steepest + 1] > 20 else edge]), limit

@@ -33,8 +33,8 @@ _LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 200
 _RECORDING_FRAMES, _FRAMES_PER_MATCH = 20_000, 400
 _PHRASE_FRAMES, _EVENT_CELLS = 120_000, 5_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
-_FAMILIAR, _FOREIGN = 0.65, 0.95
-"""The distance to the nearest sound, in usual spreads, between which "nearest" stops meaning "near"."""
+_NEAR = 0.8
+"""In usual spreads, the distance up to which the nearest sound is near."""
 _FILLER = 0.05
 
 
@@ -138,13 +138,9 @@ class Engine:
         )
         allowed = np.flatnonzero(request.allowed[self.corpus.segment_sounds])
         nearest = allowed[best_first(similarity[allowed], _LIKELY_PHRASES)]
-        # Cosines are relative to the library, in which something is always nearest.
         liked = np.array([descriptor, *(example.descriptor for example in request.right)])
-        distance = reference.distances(liked, self.corpus.descriptors[nearest[:_NEIGHBOURS]], weights).min()
+        ceiling = _ceiling(liked, self.corpus.descriptors[nearest[:_NEIGHBOURS]], weights)
         scores = np.interp(similarity, *_SOUND_SCALE)
-        ceiling = np.interp(
-            distance, [_FAMILIAR, (_FAMILIAR + _FOREIGN) / 2, _FOREIGN], [BEST_SIMILAR, SIMILAR, 0.25]
-        )
         scores *= min(ceiling / max(scores[nearest[0]], 1e-6), 1)
         return scores.astype(np.float32), nearest
 
@@ -192,3 +188,14 @@ class Engine:
         )
         first, end = probe.span[0] + frames.start, probe.span[0] + frames.stop
         return [Hit(*hit[:4], View.EVENT, first, end) for hit in hits]
+
+
+def _ceiling(liked: Floats, neighbours: Floats, weights: Floats) -> float:
+    """The highest score that the nearest sound deserves. Cosines cannot say: something is always nearest."""
+    near = _NEAR
+    if len(neighbours) >= _NEIGHBOURS:
+        # Where the library's own sounds lie far apart, as notes of an instrument do, near means more.
+        among = np.sort(reference.distances(neighbours[:8], neighbours, weights))[:, 1]
+        near = max(near, 1.35 * float(np.median(among)))
+    distance = reference.distances(liked, neighbours, weights).min()
+    return float(np.interp(distance / near, [0.8, 1, 1.2], [BEST_SIMILAR, SIMILAR, 0.25]))

@@ -66,6 +66,8 @@ def make_files(setup):
     def write(number):
         rng, kind = np.random.default_rng(number), kinds[number % len(kinds)]
         path = setup.work / "sounds" / kind / f"{number // 5000}" / f"{number}.wav"
+        if path.exists():
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         with soundfile.SoundFile(path, "w", RATE, 1) as file:
             parts = int(mean // 20) + 1
@@ -78,7 +80,8 @@ def make_files(setup):
     for name, seconds in (("3 s", 3), ("0.5 s", 0.5), ("3 min", 180)):
         (setup.work / name).mkdir(exist_ok=True)
         for number, kind in enumerate(kinds * 2 if seconds < 10 else ["music"]):
-            soundfile.write(setup.work / name / f"{number}.wav", mixture(runs, kind, seconds, rng), RATE)
+            parts = [mixture(runs, kind, min(seconds, 20), rng) for _ in range(max(int(seconds // 20), 1))]
+            soundfile.write(setup.work / name / f"{number}.wav", np.concatenate(parts), RATE)
 
 
 def timed_process(setup, *words):
@@ -146,7 +149,7 @@ def main():
         return {"make": make_files, "queries": measure_queries}[setup.step](setup)
     # Steps run as processes of their own, so that the memory figure is the search's alone.
     itself = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--step"]
-    if not (setup.work / "3 min").exists():
+    if not (setup.work / "3 min" / "0.wav").exists():
         subprocess.run([*itself, "make"], check=True)
     if not (setup.work / "library").exists():
         print(f"index: {timed_process(setup, 'index', setup.work / 'sounds'):.1f} s", flush=True)

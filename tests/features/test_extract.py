@@ -94,6 +94,8 @@ def test_a_narrow_channel_is_told_from_a_dull_sound():
     bright = take(2, [(0, MUSIC[:RATE])])
     assert extract([bright], RATE).bandwidth > 14_000
     assert extract([stroke(0, centre=80)], RATE).bandwidth > 14_000
+    bell = sum(tone(2, hertz, RATE) for hertz in (700, 1900, 3100)) * np.hanning(2 * RATE).astype(np.float32)
+    assert extract([bell], RATE).bandwidth > 14_000
     for narrow in (band_pass(bright, RATE, 300, 3400), soxr.resample(soxr.resample(bright, 4, 1), 1, 4)):
         analysis = extract([narrow.astype(np.float32)], RATE)
         assert 3000 < analysis.bandwidth < 5000
