@@ -73,6 +73,8 @@ def set_up(*requirements: str) -> None:
         pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--no-deps", "--compile"]
         call([*pip, "--requirement", str(pins), "--editable", str(ROOT)])
         call([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "audiosearch")])
+        print("Compiling the search kernels for this processor.", file=sys.stderr)
+        call([str(PYTHON), "-P", "-c", "from audiosearch.search.rehearsal import rehearse; rehearse()"])
         stamp.write_text(digest)
 
 

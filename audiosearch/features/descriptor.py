@@ -29,7 +29,7 @@ from audiosearch.features.columns import (
     TONAL_LAGS,
 )
 from audiosearch.features.short_term import ENERGY, FIRST_MFCC, FUNDAMENTAL, HARMONIC_RATIO, MFCC_BASIS
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 FLOOR = np.float32(-60)
 """Decibels below the peak. What lies under it belongs to the codec or the recorder, not to the sound."""
@@ -103,7 +103,7 @@ def _describe(
     _rhythm(levels, row)
 
 
-@kernel
+@inner_kernel
 def _mean(values: Floats) -> np.float32:
     total = np.float32(0)
     for i in range(len(values)):
@@ -111,7 +111,7 @@ def _mean(values: Floats) -> np.float32:
     return total / np.float32(len(values))
 
 
-@kernel
+@inner_kernel
 def _pool(values: Floats, regions: int) -> Floats:
     """Means over equal regions of each row."""
     size = values.shape[1] // regions
@@ -125,7 +125,7 @@ def _pool(values: Floats, regions: int) -> Floats:
     return pooled
 
 
-@kernel
+@inner_kernel
 def _statistics(features: Floats, weights: Floats, row: Floats) -> Floats:
     size = features.shape[1]
     means, variances = np.zeros(size, np.float32), np.zeros(size, np.float32)
@@ -140,7 +140,7 @@ def _statistics(features: Floats, weights: Floats, row: Floats) -> Floats:
     return row[2 * size :]
 
 
-@kernel
+@inner_kernel
 def _modulation(levels: Floats, weights: Floats, row: Floats) -> Floats:
     """Log mean size of the step between adjacent box means, at octave scales of time and of frequency."""
     count, reach, side = len(levels), TIME_SCALES[-1], BAND_SCALES[-1]
@@ -175,7 +175,7 @@ def _modulation(levels: Floats, weights: Floats, row: Floats) -> Floats:
     return row
 
 
-@kernel
+@inner_kernel
 def _shape(levels: Floats, weights: Floats, row: Floats) -> Floats:
     """The mean spectrum, against its middle: the part that every channel keeps."""
     spectrum = np.zeros((1, MEL_BANDS), np.float32)
@@ -188,7 +188,7 @@ def _shape(levels: Floats, weights: Floats, row: Floats) -> Floats:
     return row[SHAPE_REGIONS:]
 
 
-@kernel
+@inner_kernel
 def _register(power: Floats, hertz: Floats, row: Floats) -> Floats:
     spectrum = np.zeros(MEL_BANDS, np.float32)
     for t in range(len(power)):
@@ -211,7 +211,7 @@ def _register(power: Floats, hertz: Floats, row: Floats) -> Floats:
     return row[BASS_BANDS + 3 :]
 
 
-@kernel
+@inner_kernel
 def _pitch(short_term: Floats, weights: Floats, row: Floats) -> Floats:
     size = len(HARMONIC_RATIOS) + len(PITCHES)
     for t in range(len(short_term)):
@@ -227,7 +227,7 @@ def _pitch(short_term: Floats, weights: Floats, row: Floats) -> Floats:
     return row[size:]
 
 
-@kernel
+@inner_kernel
 def _tonality(fine: Floats, row: Floats) -> Floats:
     """How deep the spectrum's ripple is, and how long it keeps its pattern."""
     count, bands = fine.shape
@@ -270,7 +270,7 @@ def _tonality(fine: Floats, row: Floats) -> Floats:
     return row[(len(TONAL_LAGS) + 1) * THIRDS :]
 
 
-@kernel
+@inner_kernel
 def _onset(levels: Floats, row: Floats) -> Floats:
     coarse = _pool(levels[: ONSET_EDGES[-1]], COARSE_REGIONS)
     for k in range(len(ONSET_EDGES) - 1):
@@ -282,7 +282,7 @@ def _onset(levels: Floats, row: Floats) -> Floats:
     return row
 
 
-@kernel
+@inner_kernel
 def _decay(energy: Floats, row: Floats) -> Floats:
     total, spent, t = _mean(energy) * len(energy), 0.0, 0
     for k, share in enumerate(ENERGY_SHARES):
@@ -293,7 +293,7 @@ def _decay(energy: Floats, row: Floats) -> Floats:
     return row[len(ENERGY_SHARES) :]
 
 
-@kernel
+@inner_kernel
 def _sustain(power: Floats, row: Floats) -> Floats:
     """For how many frames each region would last at its peak amplitude."""
     coarse, floor = _pool(power, COARSE_REGIONS), np.float32(0)
@@ -308,7 +308,7 @@ def _sustain(power: Floats, row: Floats) -> Floats:
     return row[COARSE_REGIONS:]
 
 
-@kernel
+@inner_kernel
 def _skew(levels: Floats, row: Floats) -> Floats:
     coarse = _pool(levels, THIRDS)
     for lag in SKEW_LAGS:
@@ -325,7 +325,7 @@ def _skew(levels: Floats, row: Floats) -> Floats:
     return row
 
 
-@kernel
+@inner_kernel
 def _rhythm(levels: Floats, row: Floats) -> None:
     """The onset strength's highest autocorrelation in each octave of lags."""
     coarse = _pool(levels, 4)

@@ -5,7 +5,7 @@ import numpy as np
 from audiosearch.analysis import FINE_SIZE
 from audiosearch.arrays import Floats, Ints
 from audiosearch.features.bands import FINE, cosine_basis
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 _ORDERS = range(8, 8 + FINE_SIZE)
 """Lower cepstra hold the colour of the channel."""
@@ -37,7 +37,7 @@ def _fine_cepstra(decibels: Floats, basis: Floats) -> Ints:
     return quantised
 
 
-@kernel
+@inner_kernel
 def _store_direction(vector: Floats, stored: Ints) -> None:
     energy = np.float32(0)
     for k in range(len(vector)):

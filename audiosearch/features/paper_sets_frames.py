@@ -4,12 +4,14 @@ The paper gives no formulas. These are the usual ones (Peeters; libXtract), with
 and frequencies in kilohertz.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from audiosearch.arrays import Floats
 from audiosearch.features import short_term
-from audiosearch.features.bands import HOP, MEL, RATE, WINDOW
+from audiosearch.features.bands import HOP, MEL, RATE, WINDOW, cosine_basis
 from audiosearch.features.spectra import MARGIN, Page
 
 _SUB_BAND_EDGES = (0, 250, 500, 1000, 2000, 4000, RATE // 2)
@@ -51,6 +53,8 @@ _BIN_HERTZ = RATE / WINDOW
 _LOW_BAND_BINS = round(1000 / _BIN_HERTZ)
 _HARMONICS = np.arange(1, 11)
 _FLOOR = np.float32(1e-12)
+_MFCC_BANDS = 40
+_MFCC_BASIS = cosine_basis(_MFCC_BANDS, range(short_term.MFCC_COUNT))
 _POWER_TO_MEAN_SQUARE = 16 / 3
 """Undoes the Hann window's loss and counts the negative frequencies."""
 
@@ -66,12 +70,20 @@ def measure_frames(page: Page, meter: short_term.ShortTermMeter) -> Floats:
         **_waveform_features(sliding_window_view(page.samples[MARGIN - HOP :], WINDOW)[::HOP][: page.frames]),
         **_spectral_features(power),
         **_harmonic_features(power, shared["fundamental frequency"] * 1000),
-        **dict(zip(MFCC, (_decibels(bands) @ short_term.MFCC_BASIS).T, strict=True)),
+        **dict(zip(MFCC, (_decibels(power @ _mfcc_bank()) @ _MFCC_BASIS).T, strict=True)),
         "transition rate": shared["zero-crossing rate"],
         "noisiness": 1 - shared["harmonic ratio"],
         "loudness": (bands**0.23).sum(axis=1),
     }
     return np.column_stack([values[name] for name in NAMES]).astype(np.float32)
+
+
+@cache
+def _mfcc_bank() -> Floats:
+    """Slaney's filters, as librosa makes them, so that these MFCCs compare with other people's."""
+    from librosa.filters import mel
+
+    return np.asarray(mel(sr=RATE, n_fft=WINDOW, n_mels=_MFCC_BANDS, norm=None).T)
 
 
 def _decibels(power: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from audiosearch.arrays import Floats, Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL, cosine_basis
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 BAND = (60.0, 3400.0)
 """Hertz. A telephone keeps nearly all of it."""
@@ -54,7 +54,7 @@ def _fill_runs(
         _normalise(cepstra, weights[run], frames[run])
 
 
-@kernel
+@inner_kernel
 def _cepstra(mel: Ints, first_band: int, basis: Floats, weights: Floats) -> Floats:
     count, bands = len(mel), len(basis)
     peaks, top = np.zeros(count + 2 * CONTEXT, np.int16), 0
@@ -79,7 +79,7 @@ def _cepstra(mel: Ints, first_band: int, basis: Floats, weights: Floats) -> Floa
     return cepstra
 
 
-@kernel
+@inner_kernel
 def _normalise(cepstra: Floats, weights: Floats, frames: Floats) -> None:
     count = len(cepstra)
     around, mass = np.zeros(_LANES), 1e-3

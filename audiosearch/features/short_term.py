@@ -6,7 +6,7 @@ from audiosearch.analysis import MEL_BANDS
 from audiosearch.arrays import Floats
 from audiosearch.features.bands import HOP, RATE, WINDOW, cosine_basis
 from audiosearch.features.spectra import MARGIN, Page
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 MFCC_COUNT = 13
 NAMES = (
@@ -63,7 +63,7 @@ class ShortTermMeter:
         return features
 
 
-@kernel
+@inner_kernel
 def _entropy(parts: Floats) -> float:
     total, weighted = 0.0, 0.0
     for part in parts:
@@ -136,7 +136,7 @@ def _measure_spectra(power: Floats, previous: Floats, features: Floats) -> None:
         features[t, 7] = k * _KILOHERTZ_PER_BIN
 
 
-@kernel
+@inner_kernel
 def _vertex(before: float, middle: float, after: float) -> tuple[float, float]:
     """The offset and height of the top of the parabola through three values."""
     bend = before - 2 * middle + after

@@ -10,7 +10,7 @@ from audiosearch.analysis import FRAME_RATE, STRIDE
 from audiosearch.arrays import Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL
 from audiosearch.features.segments import WHOLE
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 from audiosearch.matches import View
 from audiosearch.search.hits import Hit
 from audiosearch.search.probe import Probe
@@ -45,7 +45,7 @@ def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
     return hits
 
 
-@kernel
+@inner_kernel
 def _peak_and_onset(mel: Ints) -> tuple[int, int]:
     peak = 0
     for level in mel.reshape(-1):

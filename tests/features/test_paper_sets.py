@@ -95,7 +95,7 @@ def test_frames_agree_with_librosa():
     ours = dict(zip(paper_sets_frames.NAMES, frames[2:-2].T, strict=True))
     magnitudes = np.abs(librosa.stft(samples, n_fft=WINDOW, hop_length=HOP))[:, 2:-2]
     power = (magnitudes / WINDOW) ** 2 * 16 / 3
-    mel = librosa.filters.mel(sr=RATE, n_fft=WINDOW, n_mels=48, fmax=15_500, htk=True, norm=None) @ power
+    mel = librosa.filters.mel(sr=RATE, n_fft=WINDOW, n_mels=40, norm=None) @ power
     theirs = {
         "RMS": librosa.feature.rms(y=samples, frame_length=WINDOW, hop_length=HOP)[0, 2:-2],
         "flatness": librosa.feature.spectral_flatness(S=magnitudes)[0],

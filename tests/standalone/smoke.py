@@ -70,6 +70,7 @@ def try_commands(program):
     def use(when, cwd):
         program.run(f"train, {when}", "train", *library, cwd=cwd)
         program.run(f"evolve, {when}", "evolve", *library, cwd=cwd)
+        program.run(f"evolve on MFCCs, {when}", "evolve", "--features", "mfcc", *library, cwd=cwd)
         [answer] = program.run(f"search, {when}", "search", demo["query"], *library, cwd=cwd)
         assert answer["matches"][0]["label"] == "bell"
 
