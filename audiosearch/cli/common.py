@@ -1,13 +1,14 @@
 """What the commands share: options, output and progress bars."""
 
 import json
+import math
 import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +17,18 @@ from audiosearch.progress import Job
 
 if TYPE_CHECKING:
     from audiosearch.workflows.session import Session
+
+
+class NumberRange(click.FloatRange):
+    """Also refuses NaN, which passes click's test of a range."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = float(super().convert(value, param, ctx))
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
 
 
 def _folder(context: click.Context, option: click.Parameter, value: str | None) -> Path | None:

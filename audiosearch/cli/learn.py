@@ -1,6 +1,5 @@
 """`train`, `classify` and `evaluate`."""
 
-import math
 import os
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -22,13 +21,6 @@ def _choice(values: Iterable[str]) -> click.Choice[str]:
     return click.Choice([str(value) for value in values])
 
 
-def _number(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
-    """NaN passes click's test of a range."""
-    if value is not None and math.isnan(value):
-        raise click.BadParameter("it is not a number.")
-    return value
-
-
 def _print_tables(tables: Iterable[Table], as_json: bool) -> None:
     for table in tables:
         if as_json:
@@ -44,8 +36,8 @@ def _print_tables(tables: Iterable[Table], as_json: bool) -> None:
 )
 @click.option("--validation", type=_choice(Scheme), default="k-fold", show_default=True)
 @click.option("--kernel", type=_choice(Kernel), help="Searched for unless given, like C and gamma.")
-@click.option("-C", "--cost", type=click.FloatRange(*C_RANGE), callback=_number)
-@click.option("--gamma", type=click.FloatRange(*GAMMA_RANGE), callback=_number)
+@click.option("-C", "--cost", type=common.NumberRange(*C_RANGE))
+@click.option("--gamma", type=common.NumberRange(*GAMMA_RANGE))
 @click.option("--use/--no-use", default=None, help="Switch the classifier on or off for searches.")
 @click.option("--misfiled", "list_misfiled", is_flag=True, help="Also list the sounds that seem misfiled.")
 @common.json_option

@@ -10,13 +10,13 @@ from audiosearch.errors import AudioSearchError, QueryError, UnreadableAudioErro
 from audiosearch.matches import Emphasis, Kind, Match, Mode
 
 _FIELDS = ("path", "start", "end", "score", "label", "kind")
-_SECONDS = click.FloatRange(min=0)
-_WEIGHT = click.FloatRange(0, 2)
+_SECONDS = common.NumberRange(0, 10**7)
+_WEIGHT = common.NumberRange(0, 2)
 
 
 @click.command()
 @click.argument("queries", nargs=-1, required=True, metavar="QUERY...")
-@click.option("--top", type=click.IntRange(min=1), default=10, metavar="N", help="Matches a query [10].")
+@click.option("--top", type=click.IntRange(1, 10**12), default=10, metavar="N", help="Matches a query [10].")
 @click.option(
     "--mode", type=click.Choice([mode.value for mode in Mode]), default="auto", help="What to match."
 )
@@ -82,6 +82,8 @@ def search(
 
     if end is not None and end <= start:
         raise click.UsageError("--end must come after --start.")
+    if band and band[1] <= band[0]:
+        raise click.UsageError("--band takes the lower frequency first, and then a higher one.")
     if export:
         exports.check_target(export)
     results: list[tuple[str, list[Match]]] = []
@@ -97,6 +99,8 @@ def search(
             examples=tuple(map(load, like)),
             counterexamples=tuple(map(load, unlike)),
         )
+        if options.filter and not session.collection().select(wanted).any():
+            common.note("No file in the library passes the filter. `audiosearch list` shows what it holds.")
         searcher = Searcher(session)
         for path in queries:
             try:
@@ -111,7 +115,8 @@ def search(
             results.append((os.path.abspath(path), matches))
             _show(path, matches, result.prediction and result.prediction.label, as_json)
         if export and results:
-            exports.export_matches(results, export)
+            for written in exports.export_matches(results, export):
+                common.note(f"Saved {written}")
         if export_audio:
             exports.export_excerpts([match for _, matches in results for match in matches], export_audio, job)
     for failure in failures[:-1]:

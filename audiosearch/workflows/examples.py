@@ -12,12 +12,18 @@ from audiosearch.errors import LabelError
 from audiosearch.features.columns import ONE_SHOT_WEIGHTS, WEIGHTS
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
-from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.collection import Collection, Status
 
 MAX_CLASSES = 1000
 SEGMENTS_PER_SOUND = 16
 COLUMN_WEIGHTS = np.maximum(WEIGHTS, ONE_SHOT_WEIGHTS)
 """A library may hold textures or one-shots, so a column counts if it serves either."""
+_UNUSABLE = {
+    Status.OK: "copies of sounds that have a label already",
+    Status.SILENT: "silent",
+    Status.FAILED: "unreadable",
+    Status.OFFLINE: "offline",
+}
 
 _sound_classes: WeakKeyDictionary[Collection, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
 
@@ -103,10 +109,8 @@ def labelled_examples(collection: Collection, limit: int) -> Examples:
     Raises `LabelError`, naming the cause, unless two classes have two different recordings each.
     """
     names, sound_labels = sound_classes(collection)
-    if not names:
-        raise LabelError("No sound has a label. Sort sounds into folders, or label a few.")
-    if len(names) == 1:
-        raise LabelError(f"There is only one class, “{names[0]}”. Learning needs at least two.")
+    if len(names) < 2:
+        raise LabelError(_lack_of_classes(collection, names))
     rows = labelled_rows(collection)
     sounds = collection.corpus.segment_sounds[rows]
     labels, groups = sound_labels[sounds], copy_groups(collection.corpus)[sounds]
@@ -131,3 +135,18 @@ def labelled_examples(collection: Collection, limit: int) -> Examples:
         groups=groups[kept],
         left_out=tuple(name for name, use in zip(names, usable, strict=True) if not use),
     )
+
+
+def _lack_of_classes(collection: Collection, names: tuple[str, ...]) -> str:
+    lack = (
+        f"There is only one class, “{names[0]}”. Learning needs at least two."
+        if names
+        else "No sound has a label."
+    )
+    unusable = [file for file in collection.files if file.label is not None and file.label not in names]
+    if not unusable:
+        return lack if names else f"{lack} Sort sounds into folders, or label a few."
+    causes = " or ".join(sorted({_UNUSABLE[file.status] for file in unusable}))
+    if names:
+        return f"{lack} The files with other labels are {causes}."
+    return f"There is nothing to learn from: the labelled files are {causes}."

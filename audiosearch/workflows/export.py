@@ -74,6 +74,8 @@ def export_matches(
 def export_excerpts(matches: Sequence[Match], folder: str | Path, job: Job | None = None) -> list[Path]:
     """Save each match as a new WAV file. One that cannot be read is reported after the rest are saved."""
     job = job or Job()
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise ExportError(f"Cannot save excerpts in {folder}: it is not a folder.")
     saved, failures = [], []
     for done, match in enumerate(matches):
         job.report(Progress("Export", done, len(matches)))
@@ -84,6 +86,7 @@ def export_excerpts(matches: Sequence[Match], folder: str | Path, job: Job | Non
             failures.append(f"{match.path} {error}")
     if failures:
         raise ExportError(f"Saved {len(saved)} of {len(matches)} excerpts: {failures[0]}.")
+    job.report(Progress("Export", len(matches), len(matches)))
     return saved
 
 

@@ -73,7 +73,9 @@ def import_labels(session: Session, file: str | Path, editor: LabelEditor | None
     if not wanted:
         raise LabelError(f"No labels were taken from {file}: {skipped[0] if skipped else 'it gives none'}.")
     changes = {
-        f.path: row.label for f, row in wanted.items() if row.label != printable(f.label or "").strip()
+        f.path: row.label
+        for f, row in wanted.items()
+        if row.label.strip() != printable(f.label or "").strip()
     }
     (editor or LabelEditor(session)).set_labels(changes)
     return LabelImport(len(changes), len(wanted) - len(changes), skipped)

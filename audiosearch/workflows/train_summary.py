@@ -29,7 +29,8 @@ def verdict(session: Session, classifier: Classifier) -> Verdict:
     trusted = classifier.still_trusted(session.collection())
     score = f"It names the class of {confusion.accuracy:.1%} of sounds that it has not seen."
     if not findings.trusted.any():
-        per_class = len(np.unique(findings.validation.sounds)) / len(classifier.classes)
+        # One large class says nothing of how well the small ones beside it could be judged.
+        per_class = np.quantile(_class_sizes(findings.validation), 0.5, method="lower")
         cause = "too few examples to tell" if per_class < _TOO_FEW else "these labels are not kinds of sound"
         advice = (
             "Label a few more sounds of each class."
@@ -60,6 +61,11 @@ def tested_files(
     return sorted(collection.sound_files(position)[0] for position in positions[positions >= 0][:most])
 
 
+def _class_sizes(validation: Validation) -> list[int]:
+    firsts = np.unique(validation.sounds, return_index=True)[1]
+    return list(np.bincount(validation.truth[firsts], minlength=validation.class_count).tolist())
+
+
 def _listed(names: Sequence[str]) -> str:
     rest = len(names) - _NAMES_LISTED
     return ", ".join(names[:_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
@@ -73,8 +79,7 @@ def describe_setting(setting: Setting, features: Features) -> str:
 
 def class_table(classes: Sequence[str], validation: Validation, title: str) -> Table:
     confusion = validation.confusion
-    firsts = np.unique(validation.sounds, return_index=True)[1]
-    sizes = np.bincount(validation.truth[firsts], minlength=len(classes)).tolist()
+    sizes = _class_sizes(validation)
     measures = (100 * np.stack([confusion.precision, confusion.recall, confusion.f1])).tolist()
     columns = ["class", "tested", "precision %", "recall %", "F1 %"]
     return Table("measures", title, columns, list(zip(classes, sizes, *measures, strict=True)))

@@ -9,6 +9,7 @@ from audiosearch.learning.findings import Features, TrainOptions
 from audiosearch.progress import Job
 from audiosearch.workflows.classify import class_guide, enable_classifier, predict_class, trained_classifier
 from audiosearch.workflows.examples import labelled_examples
+from audiosearch.workflows.index import rescan
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.propose import misfiled, propose
 from audiosearch.workflows.session import Session
@@ -92,6 +93,7 @@ def test_training_is_needed_exactly_when_something_changed(session, add):
         ([], "No sound has a label"),
         (loose_sounds(), "No sound has a label"),
         (sorted_sounds()[:12], "only one class, “bell”"),
+        ([("a", 0, 0), ("b", 0, 0)], "other labels are copies of sounds that have a label already"),
         (sorted_sounds(1), "two different recordings"),
     ],
 )
@@ -107,6 +109,18 @@ def test_a_class_of_one_is_left_out_and_one_of_two_is_learned(session, add):
     classifier = train(session, Job(), TrainOptions(Features.FULL))
     assert "lone" in verdict(session, classifier).explanation
     assert classifier.predict(descriptor(6, 9)).label == "pair"
+
+
+def test_training_says_that_the_labelled_files_are_offline(session, add):
+    add(sorted_sounds(3))
+    rescan(session, Job())  # Made-up sounds have no folder.
+    with pytest.raises(LabelError, match="the labelled files are offline"):
+        train(session, Job())
+
+
+def test_a_tiny_class_beside_a_large_one_asks_for_examples_and_does_not_blame_the_labels(session, add):
+    add([("many", 0, seed) for seed in range(22)] + [("pair", 1, 0), ("pair", 2, 0)])
+    assert "too few examples" in verdict(session, train(session, Job())).headline
 
 
 def test_cancelling_keeps_the_old_model(session, add):

@@ -105,6 +105,12 @@ def test_labels_survive_the_round_trip(session, tmp_path):
     assert import_labels(session, file) == (0, 5, [])
 
 
+def test_the_round_trip_leaves_a_folders_label_with_spaces_around_it(session, tmp_path):
+    add_analyses(session, tmp_path / "more", {" kicks/1.wav": made_up_analysis(9)})
+    export_labels(session, tmp_path / "labels.csv")
+    assert import_labels(session, tmp_path / "labels.csv").changed == 0
+
+
 def test_labels_are_never_written_as_audio(session, tmp_path):
     with pytest.raises(ExportError, match="never overwritten"):
         export_labels(session, tmp_path / "take.WAV")
