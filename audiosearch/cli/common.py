@@ -131,6 +131,7 @@ def open_session(library: Path | None, *, rebuild: bool = True) -> Iterator["Ses
     with Session(library) as session:
         if session.library.needs_rebuild:
             note("The index was damaged or out of date, and is being rebuilt. Your labels are kept.")
+            note("If you had run `train` or `evolve`, run it again.")
             if rebuild:
                 from audiosearch.workflows.index import rescan
 

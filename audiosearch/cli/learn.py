@@ -108,9 +108,12 @@ def classify_command(files: tuple[str, ...], as_json: bool, library: Path | None
     A sound that is unlike every class gets no label. A file that cannot be read doesn't stop the others.
     """
     from audiosearch.workflows.classify_files import classify_files
+    from audiosearch.workflows.train import labels_changed
 
     paths, rows, problems = [os.path.abspath(file) for file in files], [], []
     with common.open_session(library) as session, common.progress_job() as job:
+        if labels_changed(session, session.collection()):
+            common.note("The labels have changed since training. Run `audiosearch train` to learn them.")
         for path, ((label, confidence), reason) in zip(
             paths, classify_files(session, paths, job), strict=True
         ):

@@ -59,11 +59,16 @@ def needs_training(session: Session) -> bool:
     return last.info != _state(session, collection)
 
 
+def labels_changed(session: Session, collection: Collection) -> bool:
+    """Whether there is a classifier that learned from other labelled sounds than today's."""
+    stored = session.model(MODEL)
+    return stored is not None and stored.info["labels"] != labels_digest(collection)
+
+
 def update_training(session: Session, job: Job) -> None:
     """Bring the classifier and the proposals up to date. Labels that allow no classifier are no error."""
-    collection, stored = session.collection(), session.model(MODEL)
-    classifier = trained_classifier(session)
-    fresh = stored is not None and stored.info["labels"] == labels_digest(collection)
+    collection, classifier = session.collection(), trained_classifier(session)
+    fresh = not labels_changed(session, collection)
     if fresh and classifier is not None and classifier.options == train_options(session):
         _conclude(session, collection, classifier, job)
     else:

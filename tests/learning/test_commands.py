@@ -117,3 +117,13 @@ def test_folders_of_words_are_told_from_folders_of_voices(shared_data, tmp_path)
         assert classes_are_phrases(session.collection())
         LabelEditor(session).set_labels({path: clip.group for path, clip in library.items()})
         assert not classes_are_phrases(session.collection())
+
+
+def test_classify_says_when_its_labels_are_out_of_date(shelf, tmp_path):
+    (_, folder), kept_out, _ = shelf
+    library = ("--library", shutil.copytree(folder, tmp_path / "library"))
+    assert "have changed" not in run_command("classify", *kept_out, *library).err
+    with Session(library[1]) as session:
+        LabelEditor(session).set_label([session.collection().files[0].path], "renamed")
+    outcome = run_command("classify", *kept_out, *library)
+    assert outcome.status == 0 and "labels have changed since training" in outcome.err
