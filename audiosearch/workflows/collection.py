@@ -138,6 +138,10 @@ class Collection:
         return chosen
 
     @cached_property
+    def _id_order(self) -> Ints:
+        return np.argsort(self.corpus.sound_ids)
+
+    @cached_property
     def _by_sound(self) -> tuple[Ints, Ints]:
         order = np.argsort(self.file_sounds, kind="stable")
         return order, np.searchsorted(self.file_sounds[order], np.arange(len(self.corpus) + 1))
@@ -154,6 +158,11 @@ class Collection:
     @cached_property
     def _texts(self) -> list[str]:
         return [fold(f"{file.path[len(file.root) :]}\n{file.tags}") for file in self.files]
+
+
+def sound_positions(collection: Collection, sound_ids: Ints) -> Ints:
+    """Where each sound is in the corpus, or -1 if it no longer is."""
+    return _positions(sound_ids, collection.corpus.sound_ids, collection._id_order)
 
 
 def read_files(library: Library, roots: list[Root]) -> list[FileRecord]:
@@ -178,11 +187,16 @@ def read_collection(library: Library, previous: Corpus | None) -> Collection:
     else:
         corpus = library.load_corpus(wanted)
 
-    order = np.argsort(corpus.sound_ids)
-    present = np.isin(sound_ids, corpus.sound_ids)
-    file_sounds = np.full(len(files), -1)
-    file_sounds[present] = order[np.searchsorted(corpus.sound_ids[order], sound_ids[present])]
+    file_sounds = _positions(sound_ids, corpus.sound_ids, np.argsort(corpus.sound_ids))
     return Collection(roots, files, corpus, file_sounds)
+
+
+def _positions(wanted: Ints, present: Ints, order: Ints) -> Ints:
+    """``order`` sorts ``present``. A table by id would not do: each rebuild of the index skips millions."""
+    if not len(present):
+        return np.full(len(wanted), -1)
+    places = order[np.searchsorted(present[order], wanted).clip(max=len(present) - 1)]
+    return np.where(present[places] == wanted, places, -1)
 
 
 def _same_members(first: Ints, second: Ints) -> bool:

@@ -13,6 +13,7 @@ from audiosearch.features.columns import ONE_SHOT_WEIGHTS, WEIGHTS
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection, Status
+from audiosearch.workflows.collection import sound_positions as sound_positions
 
 MAX_CLASSES = 1000
 SEGMENTS_PER_SOUND = 16
@@ -63,14 +64,6 @@ def sound_classes(collection: Collection) -> tuple[tuple[str, ...], Ints]:
         labels = np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
         _sound_classes[collection] = names, labels
     return _sound_classes[collection]
-
-
-def sound_positions(collection: Collection, sound_ids: Ints) -> Ints:
-    """Where each sound is in the corpus, or -1 if it no longer is."""
-    present = collection.corpus.sound_ids
-    positions = np.full(max(present.max(initial=0), sound_ids.max(initial=0)) + 1, -1)
-    positions[present] = np.arange(len(present))
-    return positions[sound_ids]
 
 
 def labels_digest(collection: Collection) -> str:

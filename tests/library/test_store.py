@@ -1,4 +1,5 @@
 import sqlite3
+import tracemalloc
 from contextlib import closing
 
 import numpy as np
@@ -13,6 +14,7 @@ from audiosearch.library.files import Finding
 from audiosearch.library.sounds import CHUNK_FRAMES, Sound
 from audiosearch.progress import Job
 from audiosearch.workflows import session as sessions
+from audiosearch.workflows.collection import sound_positions
 from audiosearch.workflows.index_folders import remove_folder
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
@@ -40,6 +42,22 @@ def test_the_corpus_holds_each_analysis(filled):
         assert np.array_equal(corpus.spans[rows], analysis.spans)
         assert np.array_equal(corpus.descriptors[rows], analysis.descriptors)
         assert np.array_equal(corpus.sketches[:, slice(*corpus.sketch_offsets[n : n + 2])], analysis.sketches)
+
+
+def test_sounds_are_found_in_little_memory_after_the_index_was_rebuilt(tmp_path):
+    (tmp_path / "index-5.sqlite").write_bytes(b"damaged" * 1000)
+    with Session(tmp_path) as session:
+        assert sound_positions(session.collection(), np.array([7])).tolist() == [-1]
+        add_analyses(session, "/sounds", ANALYSES)
+        collection = session.collection()
+    ids = collection.corpus.sound_ids
+    assert ids.min() > 10**7
+    tracemalloc.start()
+    positions = sound_positions(collection, np.array([ids[3], 7, ids.max() + 1, ids[0]]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert positions.tolist() == [3, -1, -1, 0]
+    assert peak < 10**6
 
 
 @given(st.lists(st.tuples(st.sampled_from(LENGTHS), st.floats(0, 0.999), st.integers(0, 1500)), max_size=20))
