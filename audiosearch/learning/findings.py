@@ -13,7 +13,9 @@ from audiosearch.arrays import Bools, Ints
 from audiosearch.learning.folds import Scheme
 from audiosearch.learning.machines import Kernel, Setting
 from audiosearch.learning.measures import Confusion
+from audiosearch.progress import Progress
 
+STAGE = "Train"
 C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0, 100_000.0)
 SEARCH_EXAMPLES, SEARCH_CLASSES = 800, 12
 C_RANGE, GAMMA_RANGE = (0.001, 100_000.0), (0.001, 100.0)
@@ -150,6 +152,9 @@ class Step(NamedTuple):
     """Live news from training."""
 
     doing: str
-    done: int
-    total: int
+    done: int = 0
+    total: int = 0
     curve: tuple[Trial, ...] = ()
+
+    def progress(self, stage: str = STAGE) -> Progress:
+        return Progress(stage, self.done, self.total, detail=self)

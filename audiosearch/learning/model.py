@@ -1,8 +1,8 @@
 """A trained classifier as plain arrays: from descriptors to calibrated beliefs. numpy only."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,10 @@ class Evidence(NamedTuple):
     """(rows, classes)."""
     oddness: Floats
     """(rows, 2): cosine distance to the nearest class centre, and log distance to the nearest example."""
+
+    @classmethod
+    def join(cls, parts: Iterable["Evidence"]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Calibration(NamedTuple):

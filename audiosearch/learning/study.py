@@ -18,17 +18,9 @@ from audiosearch.learning.findings import (
 )
 from audiosearch.learning.folds import FOLDS, Scheme, Split, families, scheme_splits
 from audiosearch.learning.machines import Setting
-from audiosearch.learning.measures import Confusion
 from audiosearch.learning.model import Calibration, ClassModel, Evidence, calibrate
-from audiosearch.learning.training import (
-    Problem,
-    Trainer,
-    Tuner,
-    held_out_evidence,
-    joined,
-    kernel_candidates,
-)
-from audiosearch.learning.trust import coherence, ranking_gain, trusted_classes
+from audiosearch.learning.training import Problem, Trainer, Tuner, held_out_evidence, kernel_candidates
+from audiosearch.learning.trust import ranking_gain, trusted_classes
 
 _VALIDATION_WORK = 3_000_000
 """Splits × examples × classes, the classes counted as at least ten."""
@@ -56,13 +48,11 @@ class Study:
         validation = self._validation(options.scheme, splits, usual)
 
         parts = self._test(strict, setting, "Checking that the folders are classes")
-        doubted = Evidence(*(values[np.argsort(_unseen(strict))] for values in joined(parts)))
-        calibration = calibrate(joined([*usual, doubted]), labels[np.r_[_unseen(splits), : len(labels)]])
-        firsts = np.unique(self._groups, return_index=True)[1]
-        trusted = trusted_classes(
-            Confusion.of(labels[firsts], doubted.margins[firsts].argmax(axis=1), problem.class_count),
-            coherence(vectors, labels, self._groups, problem.class_count),
+        doubted = Evidence(*(values[np.argsort(_unseen(strict))] for values in Evidence.join(parts)))
+        calibration = calibrate(
+            Evidence.join([*usual, doubted]), labels[np.r_[_unseen(splits), : len(labels)]]
         )
+        trusted = trusted_classes(vectors, labels, self._groups, np.arange(len(labels)), doubted.margins)
         gain = ranking_gain(vectors, labels, strict, calibration.beliefs(doubted) * trusted)
 
         self._step("Fitting the final model")

@@ -1,6 +1,6 @@
 """Fitting, cross-validating and tuning the SVM. Whatever is fitted sees a split's known side only."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,10 +78,6 @@ class Trainer:
 
 def held_out_evidence(problem: Problem, split: Split, setting: Setting) -> Evidence:
     return Trainer(problem.part(split.known)).fit(setting).evidence(problem.descriptors[split.unseen])
-
-
-def joined(parts: Iterable[Evidence]) -> Evidence:
-    return Evidence(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 class Tuner:

@@ -72,12 +72,15 @@ def ranking_gain(
     return float(np.concatenate(plain).mean()), float(np.concatenate(lifted).mean())
 
 
-def trusted_classes(confusion: Confusion, coherences: Floats) -> Bools:
+def trusted_classes(vectors: Floats, labels: Ints, groups: Ints, tested: Ints, margins: Floats) -> Bools:
     """The classes that are both recognised in unseen recordings and made of sounds that are alike.
 
-    Where most folders are not classes, one that is half recognised is a pack too: only a clear one counts.
+    ``margins`` are those of the rows ``tested``, each from a model that had not seen it. Where most folders
+    are not classes, one that is half recognised is a pack too: only a clear one counts.
     """
-    marks = np.column_stack([class_skill(confusion), coherences])
+    class_count, firsts = margins.shape[1], np.unique(groups[tested], return_index=True)[1]
+    confusion = Confusion.of(labels[tested[firsts]], margins[firsts].argmax(axis=1), class_count)
+    marks = np.column_stack([class_skill(confusion), coherence(vectors, labels, groups, class_count)])
     sorted_by_kind = (np.median(marks, axis=0) >= _TYPICAL_CLASS).all()
     passed = (marks >= (_PASSABLE_CLASS if sorted_by_kind else _CLEAR_CLASS)).all(axis=1)
     return np.asarray(passed & beats_chance(confusion))

@@ -3,14 +3,11 @@
 Every search comes through here, so nothing in this module loads scikit-learn.
 """
 
-import threading
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from audiosearch.analysis import RECIPE
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features.columns import MIDTERM
 from audiosearch.learning.findings import Features, Findings, TrainOptions
@@ -20,11 +17,9 @@ from audiosearch.library.models import Model
 from audiosearch.search.reference import speech_odds
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.guide import (
-    EMPTY_INDEX,
-    BeliefGuide,
     ClassIndex,
     Guide,
-    belief_guide,
+    GuidingModel,
     model_loader,
     still_filed,
 )
@@ -54,8 +49,7 @@ def speech_ceilings(descriptors: Floats, labels: Ints, class_count: int) -> Floa
 
 
 @dataclass(eq=False)
-class Classifier:
-    classes: tuple[str, ...]
+class Classifier(GuidingModel):
     left_out: tuple[str, ...]
     options: TrainOptions
     findings: Findings
@@ -63,12 +57,8 @@ class Classifier:
     calibration: Calibration
     speech_ceilings: Floats
     """For each class, the log odds of being speech past which a sound is not one of its own."""
-    index: ClassIndex = EMPTY_INDEX
-    _guides: WeakKeyDictionary[Collection, BeliefGuide | None] = field(default_factory=WeakKeyDictionary)
-    _indexing: threading.Lock = field(default_factory=threading.Lock)
 
     def believe(self, descriptors: Floats) -> Floats:
-        """(rows, classes): calibrated probabilities, which shrink to nothing for a row unlike any class."""
         columns = feature_columns(self.options.features)
         beliefs = self.calibration.beliefs(self.model.evidence(descriptors[:, columns]))
         excess = (speech_odds(descriptors)[:, None] - self.speech_ceilings).clip(0) / _SPEECH_FADE
@@ -82,16 +72,8 @@ class Classifier:
             return Prediction(None, 0.0)
         return Prediction(self.classes[beliefs.argmax()], float(beliefs.max()))
 
-    def guide(self, collection: Collection) -> Guide | None:
-        with self._indexing:
-            if collection not in self._guides:
-                guide = None
-                if self.findings.helps and (trusted := self.still_trusted(collection)).any():
-                    guide, self.index = belief_guide(
-                        collection, self.classes, trusted, self.believe, self.index
-                    )
-                self._guides[collection] = guide
-            return self._guides[collection]
+    def lifted_classes(self, collection: Collection) -> Bools:
+        return self.still_trusted(collection) & self.findings.helps
 
     def still_trusted(self, collection: Collection) -> Bools:
         """Validation's verdicts, but for classes that have been renamed, refiled or removed since."""
@@ -103,7 +85,7 @@ class Classifier:
         arrays |= model_arrays(self.model, self.calibration) | self.index._asdict()
         arrays["speech_ceilings"] = self.speech_ceilings
         info |= {"classes": self.classes, "left_out": self.left_out, "options": asdict(self.options)}
-        session.library.save_model(MODEL, arrays, info | {"recipe": RECIPE, "labels": labels_digest})
+        session.library.save_model(MODEL, arrays, info | {"labels": labels_digest})
 
     @classmethod
     def of(cls, stored: Model) -> Self:
@@ -115,7 +97,7 @@ class Classifier:
             Findings.unpacked(arrays, info),
             *model_from_arrays(arrays),
             arrays["speech_ceilings"],
-            ClassIndex(*(arrays[name] for name in ClassIndex._fields)),
+            index=ClassIndex.of(stored),
         )
 
 

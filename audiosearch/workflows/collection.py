@@ -5,12 +5,13 @@ import sys
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, wraps
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from audiosearch.library.paths import as_prefix
 from audiosearch.library.store import Library
 
 _path_of = attrgetter("path")
+Derived = TypeVar("Derived")
 
 
 class Status(StrEnum):
@@ -138,10 +140,6 @@ class Collection:
         return chosen
 
     @cached_property
-    def _id_order(self) -> Ints:
-        return np.argsort(self.corpus.sound_ids)
-
-    @cached_property
     def _by_sound(self) -> tuple[Ints, Ints]:
         order = np.argsort(self.file_sounds, kind="stable")
         return order, np.searchsorted(self.file_sounds[order], np.arange(len(self.corpus) + 1))
@@ -160,9 +158,27 @@ class Collection:
         return [fold(f"{file.path[len(file.root) :]}\n{file.tags}") for file in self.files]
 
 
+def once_per_collection(derive: Callable[[Collection], Derived]) -> Callable[[Collection], Derived]:
+    """Keep a function's answer for as long as its collection lives."""
+    answers: WeakKeyDictionary[Collection, Derived] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def answer(collection: Collection) -> Derived:
+        if collection not in answers:
+            answers[collection] = derive(collection)
+        return answers[collection]
+
+    return answer
+
+
 def sound_positions(collection: Collection, sound_ids: Ints) -> Ints:
     """Where each sound is in the corpus, or -1 if it no longer is."""
-    return _positions(sound_ids, collection.corpus.sound_ids, collection._id_order)
+    return _positions(sound_ids, collection.corpus.sound_ids, _id_order(collection))
+
+
+@once_per_collection
+def _id_order(collection: Collection) -> Ints:
+    return np.argsort(collection.corpus.sound_ids)
 
 
 def read_files(library: Library, roots: list[Root]) -> list[FileRecord]:

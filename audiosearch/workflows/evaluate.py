@@ -75,8 +75,8 @@ def _matching_table(collection: Collection, examples: Examples, job: Job) -> Tab
     )
     names, labels, clips = [], [], []
     chosen = np.flatnonzero(examples.labels < _MATCHED_CLASSES)
-    chosen = chosen[np.unique(examples.groups[chosen], return_index=True)[1]]
-    for place in np.sort(chosen)[balanced_sample(examples.labels[np.sort(chosen)], _MATCHED_CLIPS)]:
+    chosen = np.sort(chosen[np.unique(examples.groups[chosen], return_index=True)[1]])
+    for place in chosen[balanced_sample(examples.labels[chosen], _MATCHED_CLIPS)]:
         job.checkpoint()
         file = collection.sound_files(examples.sounds[place])[0]
         try:
@@ -104,13 +104,6 @@ def _matching_table(collection: Collection, examples: Examples, job: Job) -> Tab
         ):
             if among.any():
                 best = np.flatnonzero(among)[costs[among].argmin()]
-                rows.append(
-                    [
-                        examples.classes[label],
-                        names[query],
-                        names[best],
-                        relation,
-                        round(float(costs[best]), 3),
-                    ]
-                )
+                cost = round(float(costs[best]), 3)
+                rows.append([examples.classes[label], names[query], names[best], relation, cost])
     return replace(table, rows=rows)

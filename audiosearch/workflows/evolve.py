@@ -78,7 +78,7 @@ def evolve(session: Session, job: Job, options: EvolveOptions | None = None) -> 
         columns = np.array(options.features.columns)
         members = np.stack([collection.corpus.sound_ids[examples.sounds], examples.labels])
         ranker = Ranker(
-            story.serial, state[0], examples.classes, columns, centroids, calibration, trusted, members, gains
+            examples.classes, story.serial, state[0], columns, centroids, calibration, trusted, members, gains
         )
         _adopt_unless_beaten(session, collection, ranker, state[1], job)
     story.save(session)

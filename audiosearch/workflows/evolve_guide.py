@@ -1,14 +1,11 @@
 """How an evolved space reaches the ranking. Every search comes here, so scikit-learn stays unloaded."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from audiosearch.analysis import RECIPE
 from audiosearch.arrays import Bools, Floats, Ints, unit_rows
 from audiosearch.evolution.space import EvolvedSpace, closeness
 from audiosearch.learning.model import Calibration, Evidence
@@ -17,10 +14,9 @@ from audiosearch.library.models import Model
 from audiosearch.workflows import classify
 from audiosearch.workflows.collection import Collection
 from audiosearch.workflows.guide import (
-    EMPTY_INDEX,
     ClassIndex,
     Guide,
-    belief_guide,
+    GuidingModel,
     model_loader,
     still_filed,
 )
@@ -66,14 +62,13 @@ class Gain(NamedTuple):
 
 
 @dataclass(eq=False)
-class Ranker:
+class Ranker(GuidingModel):
     """An evolved space, and what validation found of it."""
 
     serial: str
     """Names the evolution that made it."""
     labels: str
     """The digest of the labels that it learned."""
-    classes: Sequence[str]
     columns: Ints
     """Its inputs among the descriptor's columns."""
     centroids: Centroids
@@ -83,9 +78,6 @@ class Ranker:
     """(2, examples): their sound ids and classes."""
     gains: dict[str, Gain]
     """By the `classifier_key` of the ranking that it was tried in."""
-    index: ClassIndex = EMPTY_INDEX
-    _guides: WeakKeyDictionary[Collection, Guide | None] = field(default_factory=WeakKeyDictionary)
-    _indexing: threading.Lock = field(default_factory=threading.Lock)
 
     def believe(self, descriptors: Floats) -> Floats:
         return self.calibration.beliefs(self.centroids.evidence(descriptors[:, self.columns]))
@@ -95,16 +87,8 @@ class Ranker:
         gain = self.gains.get(classifier)
         return gain.after - gain.before if gain is not None and gain.clear else 0.0
 
-    def guide(self, collection: Collection) -> Guide | None:
-        with self._indexing:
-            if collection not in self._guides:
-                guide = None
-                if (trusted := self.trusted & still_filed(collection, self.classes, *self.examples)).any():
-                    guide, self.index = belief_guide(
-                        collection, self.classes, trusted, self.believe, self.index
-                    )
-                self._guides[collection] = guide
-            return self._guides[collection]
+    def lifted_classes(self, collection: Collection) -> Bools:
+        return self.trusted & still_filed(collection, self.classes, *self.examples)
 
     def save(self, session: Session) -> None:
         arrays = {
@@ -120,25 +104,23 @@ class Ranker:
             arrays |= space.to_arrays(f"space {number} ")
         info = {name: getattr(self, name) for name in ("serial", "labels", "classes", "gains")}
         info["spaces"] = len(self.centroids.spaces)
-        session.library.save_model(
-            _MODEL, arrays, info | {"recipe": RECIPE, "sharpness": self.calibration.sharpness}
-        )
+        session.library.save_model(_MODEL, arrays, info | {"sharpness": self.calibration.sharpness})
 
     @classmethod
     def of(cls, stored: Model) -> Self:
         arrays, info = stored
         spaces = [EvolvedSpace.from_arrays(arrays, f"space {number} ") for number in range(info["spaces"])]
         return cls(
+            info["classes"],
             info["serial"],
             info["labels"],
-            info["classes"],
             arrays["columns"],
             Centroids(spaces, arrays["evolved"], arrays["original"]),
             Calibration(info["sharpness"], *arrays["oddness"]),
             arrays["trusted"],
             arrays["examples"],
             {classifier: Gain(*gain) for classifier, gain in info["gains"].items()},
-            ClassIndex(*(arrays[name] for name in ClassIndex._fields)),
+            index=ClassIndex.of(stored),
         )
 
 

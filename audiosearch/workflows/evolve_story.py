@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from audiosearch.analysis import FRAME_RATE, RECIPE
+from audiosearch.analysis import FRAME_RATE
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.evolution.evolver import Step, held_out_precision
 from audiosearch.evolution.methods import METHODS, Method, Preset
@@ -89,12 +89,12 @@ class Story:
             **self.space.to_arrays(),
         }
         info = {name: getattr(self, name) for name in _PLAIN_FIELDS}
-        session.library.save_model(_STORY, arrays, info | {"options": asdict(self.options), "recipe": RECIPE})
+        session.library.save_model(_STORY, arrays, info | {"options": asdict(self.options)})
 
     @classmethod
     def last(cls, session: Session) -> Self | None:
         stored = session.model(_STORY)
-        if stored is None or stored.info["recipe"] != RECIPE:
+        if stored is None:
             return None
         arrays, info = stored
         options: dict[str, Any] = info["options"]
@@ -135,10 +135,8 @@ class Narrator:
         unseen, sound_ids = np.isin(shown, splits[0].unseen), corpus.sound_ids[examples.sounds[shown]]
         times = corpus.spans[examples.rows[shown]] / FRAME_RATE
         scatter = Scatter(labels[shown], unseen, sound_ids, times, before, before)
-        precision, no_spread = (
-            float(np.mean(precisions)),
-            np.zeros((2, np.ptp(options.method.swarm.dimensions) + 1), np.int64),
-        )
+        precision = float(np.mean(precisions))
+        no_spread = np.zeros((2, np.ptp(options.method.swarm.dimensions) + 1), np.int64)
         self.story = Story(
             options,
             list(examples.classes),

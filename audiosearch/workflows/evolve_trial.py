@@ -7,10 +7,9 @@ import numpy as np
 
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.evolution.space import EvolvedSpace
-from audiosearch.learning.measures import Confusion
 from audiosearch.learning.model import Calibration, Evidence, calibrate
 from audiosearch.learning.sampling import balanced_sample
-from audiosearch.learning.trust import coherence, trusted_classes
+from audiosearch.learning.trust import trusted_classes
 from audiosearch.precision import average_precisions
 from audiosearch.progress import Job
 from audiosearch.search.space import SoundSpace
@@ -33,7 +32,7 @@ class Rehearsal(NamedTuple):
     unseen: Ints
 
 
-class Findings(NamedTuple):
+class TrialResult(NamedTuple):
     calibration: Calibration
     trusted: Bools
     """The classes that are recognised in unseen recordings. Only these are lifted."""
@@ -48,7 +47,7 @@ def try_in_search(
     vectors: Floats,
     rehearsals: Sequence[Rehearsal],
     job: Job,
-) -> Findings:
+) -> TrialResult:
     """Each rehearsal's unseen examples search its known ones: alone, and beside the classifier in use.
 
     ``samples`` are the examples as the spaces take them, and ``vectors`` as search sees them.
@@ -59,12 +58,10 @@ def try_in_search(
         for space, known, unseen in rehearsals
     ]
     tested = np.concatenate([rehearsal.unseen for rehearsal in rehearsals])
-    pooled = Evidence(*map(np.concatenate, zip(*evidence, strict=True)))
+    pooled = Evidence.join(evidence)
     calibration = calibrate(pooled, labels[tested])
-    firsts = np.unique(examples.groups[tested], return_index=True)[1]
-    confusion = Confusion.of(labels[tested[firsts]], pooled.margins[firsts].argmax(axis=1), class_count)
     # Mean average precision alone would not do: it rises when a ranking merely bunches meaningless classes.
-    trusted = trusted_classes(confusion, coherence(vectors, labels, examples.groups, class_count))
+    trusted = trusted_classes(vectors, labels, examples.groups, tested, pooled.margins)
 
     descriptors = collection.corpus.descriptors[examples.rows]
     classifier = classifier_key(session, collection)
@@ -82,7 +79,7 @@ def try_in_search(
         for key, scores in rankings.items():
             pair = average_precisions(scores, relevant), average_precisions(scores + lift, relevant)
             precisions.setdefault(key, []).append(np.array(pair))
-    return Findings(
+    return TrialResult(
         calibration, trusted, {key: _gain(*np.hstack(pairs)) for key, pairs in precisions.items()}
     )
 

@@ -1,21 +1,21 @@
 """The labelled segments that classifiers and evolution learn from."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import xxhash
 
-from audiosearch.analysis import RECIPE, Corpus
+from audiosearch.analysis import Corpus
 from audiosearch.arrays import Ints
 from audiosearch.errors import LabelError
 from audiosearch.features.columns import ONE_SHOT_WEIGHTS, WEIGHTS
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
-from audiosearch.workflows.collection import Collection, Status
+from audiosearch.workflows.collection import Collection, Status, once_per_collection
 from audiosearch.workflows.collection import sound_positions as sound_positions
 
 MAX_CLASSES = 1000
+MAX_EXAMPLES = 8000
 SEGMENTS_PER_SOUND = 16
 COLUMN_WEIGHTS = np.maximum(WEIGHTS, ONE_SHOT_WEIGHTS)
 """A library may hold textures or one-shots, so a column counts if it serves either."""
@@ -25,8 +25,6 @@ _UNUSABLE = {
     Status.FAILED: "unreadable",
     Status.OFFLINE: "offline",
 }
-
-_sound_classes: WeakKeyDictionary[Collection, tuple[tuple[str, ...], Ints]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,20 +54,18 @@ class Examples:
         return Examples(self.classes, rows, sounds, labels, groups, self.left_out)
 
 
+@once_per_collection
 def sound_classes(collection: Collection) -> tuple[tuple[str, ...], Ints]:
     """Every true label, sorted, and each sound's position among them, or -1 if it has none."""
-    if collection not in _sound_classes:
-        names = tuple(sorted({label for label in collection.sound_labels if label is not None}))
-        numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
-        labels = np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
-        _sound_classes[collection] = names, labels
-    return _sound_classes[collection]
+    names = tuple(sorted({label for label in collection.sound_labels if label is not None}))
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    return names, np.array([numbers.get(label, -1) for label in collection.sound_labels], np.int64)
 
 
 def labels_digest(collection: Collection) -> str:
     """Changes whenever a labelled sound comes, goes or gets another label: a stored model is then stale."""
     names, labels = sound_classes(collection)
-    digest = xxhash.xxh3_64(ascii((RECIPE, names)).encode())
+    digest = xxhash.xxh3_64(ascii(names).encode())
     digest.update(labels[labels >= 0].tobytes())
     digest.update(collection.corpus.sound_ids[labels >= 0].astype(np.int64).tobytes())
     return digest.hexdigest()

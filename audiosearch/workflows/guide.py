@@ -1,18 +1,19 @@
 """How a model that was learned from labels reaches the ranking."""
 
+import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from audiosearch.analysis import RECIPE
 from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.learning.vectors import blocks, take_largest
 from audiosearch.library.models import Model
-from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import sound_classes, sound_positions
+from audiosearch.workflows.collection import Collection, sound_positions
+from audiosearch.workflows.examples import sound_classes
 from audiosearch.workflows.session import Session
 
 _CHOICES = 2
@@ -41,6 +42,10 @@ class ClassIndex(NamedTuple):
     kinds: Ints
     strengths: Floats
 
+    @classmethod
+    def of(cls, stored: Model) -> Self:
+        return cls(*(stored.arrays[name] for name in cls._fields))
+
 
 EMPTY_INDEX = ClassIndex(
     np.empty(0, np.int64), np.empty((0, _CHOICES), np.int16), np.empty((0, _CHOICES), np.float32)
@@ -62,13 +67,44 @@ class BeliefGuide:
         return np.asarray((beliefs[self.kinds] * self.strengths).sum(axis=0))
 
 
+@dataclass(eq=False)
+class GuidingModel(ABC):
+    """A model with beliefs about ``classes``. It makes one guide for each collection."""
+
+    classes: Sequence[str]
+    index: ClassIndex = field(default=EMPTY_INDEX, kw_only=True)
+    _guides: WeakKeyDictionary[Collection, Guide | None] = field(
+        default_factory=WeakKeyDictionary, init=False
+    )
+    _indexing: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    @abstractmethod
+    def believe(self, descriptors: Floats) -> Floats:
+        """(rows, classes): calibrated probabilities, which shrink to nothing for a row unlike any class."""
+
+    @abstractmethod
+    def lifted_classes(self, collection: Collection) -> Bools:
+        """The classes that may change a ranking."""
+
+    def guide(self, collection: Collection) -> Guide | None:
+        with self._indexing:
+            if collection not in self._guides:
+                guide = None
+                if (lifted := self.lifted_classes(collection)).any():
+                    guide, self.index = belief_guide(
+                        collection, self.classes, lifted, self.believe, self.index
+                    )
+                self._guides[collection] = guide
+            return self._guides[collection]
+
+
 def model_loader(name: str, build: Callable[[Model], Built]) -> Callable[[Session], Built | None]:
     """A function that gives a library's model as ``build`` makes it: the same object until it is replaced."""
     loaded: WeakKeyDictionary[Session, tuple[Model, Built]] = WeakKeyDictionary()
 
     def load(session: Session) -> Built | None:
         stored = session.model(name)
-        if stored is None or stored.info["recipe"] != RECIPE:
+        if stored is None:
             return None
         if session not in loaded or loaded[session][0] is not stored:
             loaded[session] = stored, build(stored)
@@ -97,7 +133,7 @@ def belief_guide(
     classes: Sequence[str],
     trusted: Bools,
     believe: Believe,
-    earlier: ClassIndex = EMPTY_INDEX,
+    earlier: ClassIndex,
 ) -> tuple[BeliefGuide, ClassIndex]:
     """A segment is of its label's class if that is trusted, and otherwise of what ``believe`` makes of it.
 

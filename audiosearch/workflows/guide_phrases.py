@@ -1,7 +1,5 @@
 """Whether a library's classes are words, or something else that speech can be filed by, such as voices."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from audiosearch.analysis import STRIDE, Corpus
@@ -10,23 +8,16 @@ from audiosearch.features.sketches import PHRASE
 from audiosearch.learning.sampling import balanced_sample, largest_classes
 from audiosearch.learning.scaling import fit_scaling
 from audiosearch.learning.trust import coherence
-from audiosearch.workflows.collection import Collection
+from audiosearch.workflows.collection import Collection, once_per_collection
 from audiosearch.workflows.examples import COLUMN_WEIGHTS, sound_classes
 
 _CLASSES, _SOUNDS, _MOMENTS = 20, 400, 12
 _ALLOWANCE = 0.1
 
-_answers: WeakKeyDictionary[Collection, bool] = WeakKeyDictionary()
 
-
+@once_per_collection
 def classes_are_phrases(collection: Collection) -> bool:
     """Whether sounds of a class agree in their course through time about as well as in their statistics."""
-    if collection not in _answers:
-        _answers[collection] = _compare_views(collection)
-    return _answers[collection]
-
-
-def _compare_views(collection: Collection) -> bool:
     corpus, labels = collection.corpus, sound_classes(collection)[1]
     sounds = np.flatnonzero(labels >= 0)
     sounds = sounds[largest_classes(labels[sounds], _CLASSES)]

@@ -13,18 +13,18 @@ from audiosearch.learning.sampling import balanced_sample, groups_per_class, shu
 from audiosearch.learning.scaling import Scaling, fit_scaling
 from audiosearch.learning.vectors import blocks, class_means, take_largest
 from audiosearch.learning.whitening import WithinClassWhitener
-from audiosearch.progress import Job, Progress
+from audiosearch.progress import Job
 from audiosearch.search.copies import copy_groups
 from audiosearch.workflows.collection import Collection, FileRecord
 from audiosearch.workflows.examples import (
     COLUMN_WEIGHTS,
     MAX_CLASSES,
+    MAX_EXAMPLES,
     labelled_rows,
     sampled_segments,
     sound_classes,
 )
 from audiosearch.workflows.session import Session
-from audiosearch.workflows.train import MAX_EXAMPLES, STAGE
 
 _POOL = 5000
 _FEW_EXAMPLES = 1000
@@ -116,8 +116,7 @@ def propose(session: Session, job: Job, collection: Collection | None = None) ->
                 if shares[best := shares.argmax()] >= _LEAST_CONFIDENCE:
                     proposals[sound_id] = names[best], round(float(shares[best]), 3)
             done += len(sounds)
-            step = Step("Proposing labels", done, len(unlabelled))
-            job.report(Progress(STAGE, step.done, step.total, detail=step))
+            job.report(Step("Proposing labels", done, len(unlabelled)).progress())
     if proposals or session.library.proposals():
         session.library.set_proposals(proposals)
     return len(proposals)

@@ -9,7 +9,8 @@ import xxhash
 
 from audiosearch.arrays import Floats, Ints
 from audiosearch.errors import LabelError
-from audiosearch.learning.findings import Features, Step, TrainOptions
+from audiosearch.learning.findings import STAGE, Features, Step, TrainOptions
+from audiosearch.learning.folds import Split
 from audiosearch.progress import Job, Progress
 from audiosearch.search.space import SoundSpace
 from audiosearch.workflows.classify import (
@@ -28,6 +29,7 @@ from audiosearch.workflows.examples import (
     labels_digest,
     sound_classes,
 )
+from audiosearch.workflows.examples import MAX_EXAMPLES as MAX_EXAMPLES
 from audiosearch.workflows.guide import belief_guide
 from audiosearch.workflows.session import Session
 
@@ -35,8 +37,6 @@ if TYPE_CHECKING:
     from audiosearch.learning.study import Study
     from audiosearch.learning.training import Problem
 
-STAGE = "Train"
-MAX_EXAMPLES = 8000
 _OPTIONS = "train_options"
 _LAST_RUN = "last training"
 """Kept like a model, so that it goes when the index is rebuilt."""
@@ -85,7 +85,7 @@ def train(session: Session, job: Job, options: TrainOptions | None = None) -> Cl
     if options is not None:
         set_train_options(session, options)
     options, collection = train_options(session), session.collection()
-    job.report(Progress(STAGE, detail=Step("Gathering examples", 0, 0)))
+    job.report(Step("Gathering examples").progress())
     try:
         examples = labelled_examples(collection, MAX_EXAMPLES)
     except LabelError:
@@ -109,7 +109,7 @@ def study_of(
     from audiosearch.learning.study import Study
 
     def tell(step: Step) -> None:
-        job.report(Progress(stage, step.done, step.total, detail=step))
+        job.report(step.progress(stage))
 
     sound_ids = collection.corpus.sound_ids[examples.sounds]
     return Study(problem_of(collection, examples, features, job), sound_ids, examples.groups, tell)
@@ -128,7 +128,6 @@ def held_out_lift(
     session: Session, collection: Collection, examples: Examples, known: Ints, unseen: Ints, job: Job
 ) -> Floats | None:
     """(unseen, known): the lift that the classifier in use would give, had it seen only ``known``."""
-    from audiosearch.learning.folds import Split
     from audiosearch.learning.training import held_out_evidence
 
     classifier = trained_classifier(session)
@@ -145,9 +144,7 @@ def _conclude(session: Session, collection: Collection, classifier: Classifier |
 
     state = _state(session, collection)
     if classifier is not None:
-        job.report(
-            Progress(STAGE, detail=Step("Indexing the library by class", 0, 0, classifier.findings.curve))
-        )
+        job.report(Step("Indexing the library by class", curve=classifier.findings.curve).progress())
         _index(collection, classifier, job)
         classifier.save(session, state["labels"])
         state["options"] = asdict(classifier.options)
