@@ -1,5 +1,7 @@
 """Which files are taken for audio, and the limits on them."""
 
+import os
+
 from audiosearch.errors import UnreadableAudioError
 
 _SUFFIXES = """
@@ -15,6 +17,14 @@ MAX_HOURS = 48
 MAX_CHANNELS = 256
 MIN_RATE = 500
 MAX_RATE = 3_072_000
+
+
+def has_audio_name(path: bytes) -> bool:
+    return os.fsdecode(b"." + path.rpartition(b".")[2].lower()) in AUDIO_SUFFIXES
+
+
+def unreadable_reason(error: OSError) -> str:
+    return f"cannot be read: {(error.strerror or str(error)).lower()}"
 
 
 def check_layout(rate: int, channels: int) -> None:

@@ -7,7 +7,7 @@ over where it fails. Time is counted in decoded frames from the first, whatever 
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import BinaryIO
@@ -17,10 +17,11 @@ import numpy as np
 from audiosearch.arrays import Floats
 from audiosearch.audio import ogg, riff, sniff
 from audiosearch.audio.decoder import Block, Decoder, DecoderError
-from audiosearch.audio.formats import check_layout, check_length
+from audiosearch.audio.formats import check_layout, check_length, unreadable_reason
 from audiosearch.audio.mixing import to_float, to_mono
 from audiosearch.audio.wave_decoder import MPEG_TAGS, OGG_TAGS, WaveDecoder, read_header
 from audiosearch.errors import UnreadableAudioError
+from audiosearch.progress import Job
 
 _DAMAGED = "is damaged, or is not audio in a known format"
 _MAX_WRAPPED_OGG_BYTES = 2**28
@@ -111,6 +112,13 @@ def read_mono(
         return np.concatenate([np.empty(0, np.float32), *stream.mono_blocks()]), stream.rate
 
 
+def steered(blocks: Iterable[Floats], job: Job) -> Iterator[Floats]:
+    """Pass blocks on, pausing and stopping with ``job``."""
+    for block in blocks:
+        job.checkpoint()
+        yield block
+
+
 def _decoders(path: str, file: BinaryIO) -> list[Callable[[], Decoder]]:
     """The decoders to try, in order."""
     head = file.read(sniff.HEAD_BYTES)
@@ -164,4 +172,4 @@ def _plain_reasons() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnreadableAudioError(f"cannot be read: {(error.strerror or str(error)).lower()}") from error
+        raise UnreadableAudioError(unreadable_reason(error)) from error

@@ -11,6 +11,12 @@ _UNCOMPRESSED = re.compile(
     rb"(RIFF|RIFX|RF64|BW64)....WAVE|FORM....(AIF[FC]|8SVX|16SV)|riff|caff|\.snd|dns\.|NIST_1A|Creative",
     re.DOTALL,
 )
+_COMPRESSED = re.compile(
+    rb"fLaC|OggS|ID3[\2-\4]|wvpk|MAC |#!AMR|\x1aE\xdf\xa3|....ftyp(M4[AB] |mp4[12]|isom|3gp|dash)"
+    rb"|0&\xb2u|MPCK|FRM8|DSD |TTA1|\x0bw"
+    rb"|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfd]",  # MPEG audio and AAC frames, but not the mark of UTF-16 text.
+    re.DOTALL,
+)
 _ABLETON = re.compile(rb"FORM....AIFC.*COMM.{22}able", re.DOTALL)
 _ASF = bytes.fromhex("3026b2758e66cf11")
 _ASF_ENCRYPTION = re.compile(
@@ -23,6 +29,10 @@ _SEARCHED_BYTES = 2**16
 
 def is_uncompressed(head: bytes) -> bool:
     return bool(_UNCOMPRESSED.match(head))
+
+
+def looks_like_audio(head: bytes) -> bool:
+    return is_uncompressed(head) or bool(_COMPRESSED.match(head))
 
 
 def refusal(file: BinaryIO, head: bytes) -> str | None:

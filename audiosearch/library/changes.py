@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from audiosearch.audio.formats import has_audio_name
 from audiosearch.library.files import Known
 from audiosearch.library.scan import ABSENT, Listing
 
@@ -26,7 +27,6 @@ def compare(
     *,
     retry: bool,
     is_wanted: Callable[[bytes], bool],
-    has_audio_name: Callable[[bytes], bool],
 ) -> Changes:
     """A missing file counts as deleted only where its folder could be listed and its drive is there."""
     changes = Changes(mounts=set(listing.mounts))

@@ -36,11 +36,9 @@ class Database:
     ``on_damage`` is called when the file proves damaged, and returns the error to raise.
     """
 
-    def __init__(
-        self, path: Path, *, durable: bool, on_damage: Callable[[], LibraryError] | None = None
-    ) -> None:
+    def __init__(self, path: Path, *, durable: bool) -> None:
         self.path = path
-        self.on_damage = on_damage
+        self.on_damage: Callable[[], LibraryError] | None = None
         self._durable = durable
         self._idle: list[sqlite3.Connection] = []
         self._closed = False

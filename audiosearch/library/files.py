@@ -143,9 +143,9 @@ class FileTable:
         self,
         root: int,
         *,
-        removed: Iterable[bytes] = (),
-        offline: Mapping[bytes, str | None] | None = None,
-        mounts: Iterable[bytes] | None = None,
+        removed: Iterable[bytes],
+        offline: Mapping[bytes, str | None],
+        mounts: Iterable[bytes],
     ) -> None:
         """Forget files, take others offline with a reason or back online with None, and note mount points."""
         with self._database.writing() as connection:
@@ -155,11 +155,10 @@ class FileTable:
             connection.executemany(
                 """INSERT INTO files (root, path, offline) VALUES (?, ?, ?)
                 ON CONFLICT (root, path) DO UPDATE SET offline = excluded.offline""",
-                ((root, path, reason and encode(reason)) for path, reason in (offline or {}).items()),
+                ((root, path, reason and encode(reason)) for path, reason in offline.items()),
             )
-            if mounts is not None:
-                connection.execute("DELETE FROM mounts WHERE root = ?", (root,))
-                connection.executemany("INSERT INTO mounts VALUES (?, ?)", ((root, path) for path in mounts))
+            connection.execute("DELETE FROM mounts WHERE root = ?", (root,))
+            connection.executemany("INSERT INTO mounts VALUES (?, ?)", ((root, path) for path in mounts))
             count_change(connection, "files")
 
     def adopt(self, inner: int, outer: int, prefix: str) -> None:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from audiosearch.audio.formats import unreadable_reason
 from audiosearch.library.paths import as_prefix, is_within
 
 _SKIPPED_NAMES = frozenset(
@@ -194,7 +195,3 @@ class _Walk:
             self._listing.unreachable[self._relative(path)] = ABSENT
         else:
             self._listing.unreadable[self._relative(path)] = unreadable_reason(error)
-
-
-def unreadable_reason(error: OSError) -> str:
-    return f"cannot be read: {(error.strerror or str(error)).lower()}"

@@ -1,10 +1,9 @@
 """From a file to its features."""
 
-from collections.abc import Iterable, Iterator
-
 from audiosearch.analysis import Analysis
 from audiosearch.arrays import Floats
 from audiosearch.audio.reader import open_audio
+from audiosearch.audio.reader import steered as steered
 from audiosearch.features.extract import extract, extract_short_term
 from audiosearch.progress import Job
 
@@ -19,10 +18,3 @@ def short_term_features(path: str, start: float = 0.0, end: float | None = None)
     """(frames, 23) features of a time range, named by `features.short_term.NAMES`."""
     with open_audio(path, start, end) as stream:
         return extract_short_term(stream.mono_blocks(), stream.rate)
-
-
-def steered(blocks: Iterable[Floats], job: Job) -> Iterator[Floats]:
-    """Pass blocks on, pausing and stopping with ``job``."""
-    for block in blocks:
-        job.checkpoint()
-        yield block

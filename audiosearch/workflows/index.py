@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from audiosearch.audio.formats import has_audio_name
 from audiosearch.errors import LibraryError
 from audiosearch.library.changes import compare
 from audiosearch.library.choices import Root
@@ -18,7 +19,7 @@ from audiosearch.library.store import Library
 from audiosearch.progress import Job, Progress
 from audiosearch.workflows.index_folders import AnyPath, add_folders, prune, scan_bounds
 from audiosearch.workflows.index_pool import STAGE, read_all
-from audiosearch.workflows.index_read import Task, has_audio_name
+from audiosearch.workflows.index_read import Task
 from audiosearch.workflows.session import Session
 
 _STILL_CHANGING = "was still being written; the next scan reads it again"
@@ -88,9 +89,8 @@ class _Scan:
                 self._library.finish_rebuild()
             prune(self._library, self._job)
         finally:
-            with suppress(
-                LibraryError
-            ):  # A full disk has been reported already, and readers catch up anyway.
+            # A full disk has been reported already, and readers catch up anyway.
+            with suppress(LibraryError):
                 self._report.changed = self._library.revision() != before
                 if self._report.changed:
                     self._table.settle()
@@ -113,7 +113,6 @@ class _Scan:
             mounts,
             retry=retry,
             is_wanted=lambda path: bounds.reaches(root.path, prefix + os.fsdecode(path)),
-            has_audio_name=has_audio_name,
         )
         self._job.checkpoint()
         if changes.removed or changes.offline or changes.mounts != mounts:

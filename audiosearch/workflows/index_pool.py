@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from audiosearch.audio.formats import has_audio_name
 from audiosearch.errors import CancelledError
 from audiosearch.library.files import FileTable, Finding
 from audiosearch.progress import Job, Progress, worker_count
-from audiosearch.workflows.index_read import Task, has_audio_name, read_file
+from audiosearch.workflows.index_read import Task, read_file
 
 STAGE = "Extract"
 _COMMIT_SECONDS = 0.2

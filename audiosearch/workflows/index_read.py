@@ -2,30 +2,23 @@
 
 import logging
 import os
-import re
 import stat
 from collections.abc import Container
 from typing import NamedTuple
 
 import xxhash
 
-from audiosearch.audio.formats import AUDIO_SUFFIXES
-from audiosearch.audio.sniff import HEAD_BYTES, is_uncompressed
+from audiosearch.audio.formats import has_audio_name, unreadable_reason
+from audiosearch.audio.sniff import HEAD_BYTES, looks_like_audio
 from audiosearch.errors import CancelledError, UnreadableAudioError
 from audiosearch.library.files import Finding
-from audiosearch.library.scan import stamp_of, unreadable_reason
+from audiosearch.library.scan import stamp_of
 from audiosearch.library.sounds import Sound
 from audiosearch.progress import Job
 
 _log = logging.getLogger(__name__)
 _BLOCK_BYTES = 1 << 20
 _UNFINISHED = (".crdownload", ".download", ".part", ".partial", ".tmp")
-_COMPRESSED = re.compile(
-    rb"fLaC|OggS|ID3[\2-\4]|wvpk|MAC |#!AMR|\x1aE\xdf\xa3|....ftyp(M4[AB] |mp4[12]|isom|3gp|dash)"
-    rb"|0&\xb2u|MPCK|FRM8|DSD |TTA1|\x0bw"
-    rb"|\xff[\xe2\xe3\xf0-\xf3\xf8-\xfd]",  # MPEG audio and AAC frames, but not the mark of UTF-16 text.
-    re.DOTALL,
-)
 
 
 class Task(NamedTuple):
@@ -33,10 +26,6 @@ class Task(NamedTuple):
     relative: bytes
     path: str
     size: int
-
-
-def has_audio_name(path: bytes) -> bool:
-    return os.fsdecode(b"." + path.rpartition(b".")[2].lower()) in AUDIO_SUFFIXES
 
 
 def read_file(task: Task, analysed: Container[bytes], job: Job) -> Finding | None:
@@ -62,7 +51,7 @@ def _examine(task: Task, blank: Finding, analysed: Container[bytes], job: Job) -
     with open(task.path, "rb", buffering=0) as file:
         if not named_as_audio:
             head = file.read(HEAD_BYTES)
-            if not (is_uncompressed(head) or _COMPRESSED.match(head)):
+            if not looks_like_audio(head):
                 return blank
             content.update(head)
         while block := file.read(_BLOCK_BYTES):

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from audiosearch.arrays import Floats
-from audiosearch.audio.reader import AudioStream
+from audiosearch.audio.reader import AudioStream, steered
 from audiosearch.audio.sources import Source, open_source
 from audiosearch.progress import Job
 
@@ -66,7 +66,7 @@ def waveform(
         if end - start <= READ_WHOLE_SECONDS or not isinstance(source, str):
             frames = max(1, round((end - start) * stream.rate))
             columns = min(columns, frames)
-            peaks = _pool(_checked(stream.select(start, end).mono_blocks(), job), frames, columns, _extremes)
+            peaks = _pool(steered(stream.select(start, end).mono_blocks(), job), frames, columns, _extremes)
             exact = True
         elif outline := _outline(source, stream, job, make=exact):
             rows, rate = outline
@@ -91,7 +91,7 @@ def spectrogram(
         if exact:
             hop = int(np.clip(frames // columns, 1, size // 2))
             count = -(-frames // hop)
-            spectra = _spectra(_checked(stream.select(start, end).mono_blocks(), job), size, hop)
+            spectra = _spectra(steered(stream.select(start, end).mono_blocks(), job), size, hop)
             power = _pool(spectra, count, min(columns, count), _maxima)
         else:
 
@@ -103,12 +103,6 @@ def spectrogram(
     floor = 10 ** (-DYNAMIC_RANGE / 10)
     levels = 10 * np.log10(np.maximum(power / max(power.max(), np.float32(1e-30)), np.float32(floor)))
     return Spectrogram(start, end, stream.rate / 2, levels, exact)
-
-
-def _checked(blocks: Iterable[Floats], job: Job) -> Iterator[Floats]:
-    for block in blocks:
-        job.checkpoint()
-        yield block
 
 
 def _maxima(rows: Floats, edges: Iterable[int]) -> Floats:
@@ -181,7 +175,7 @@ def _outline(path: str, stream: AudioStream, job: Job, *, make: bool) -> tuple[F
     outline = _outlines.get(key)
     if outline is None and make:
         step, position, parts = stream.rate // _OUTLINE_RATE, 0, []
-        for block in _checked(stream.mono_blocks(), job):
+        for block in steered(stream.mono_blocks(), job):
             edges = np.arange(-position % step, len(block), step)
             if len(edges):
                 edges[0] = 0  # the block's first few samples join the next step rather than the last
