@@ -31,6 +31,11 @@ class NumberRange(click.FloatRange):
         return number
 
 
+def one_of(values: Iterable[str]) -> click.Choice[str]:
+    """Given an enumeration itself, click would ask for its names instead of its values."""
+    return click.Choice([str(value) for value in values])
+
+
 def _folder(context: click.Context, option: click.Parameter, value: str | None) -> Path | None:
     if value == "":  # An unset variable in a script must not make the current folder a library.
         raise click.BadParameter("the name is empty.")

@@ -13,14 +13,14 @@ from audiosearch.workflows.feature_sets import FeatureSet
 @click.command("evolve")
 @click.option(
     "--preset",
-    type=click.Choice([str(preset) for preset in Preset]),
+    type=common.one_of(Preset),
     default="guided",
     show_default=True,
     help="published is the paper's method, with its parameters.",
 )
 @click.option(
     "--features",
-    type=click.Choice([str(features) for features in FeatureSet]),
+    type=common.one_of(FeatureSet),
     default="descriptor",
     show_default=True,
     help="The inputs. The last three are the paper's sets, for study: search does not compute them.",
@@ -71,13 +71,13 @@ def evolve_command(
     if gain is not None:
         record |= {"search_precision_before": 100 * gain.before, "search_precision_after": 100 * gain.after}
     if story is not None:
-        before, after, dimension = (
-            100 * story.original_precision,
-            100 * story.precision,
-            story.space.dimension,
-        )
-        record |= asdict(story.options) | {"iterations": len(story.curves), "dimension": dimension}
-        record |= {"original_precision": before, "evolved_precision": after, "formulas": story.formulas}
+        record |= asdict(story.options) | {
+            "iterations": len(story.curves),
+            "dimension": story.space.dimension,
+            "original_precision": 100 * story.original_precision,
+            "evolved_precision": 100 * story.precision,
+            "formulas": story.formulas,
+        }
     if as_json:
         common.print_json(record)
         return

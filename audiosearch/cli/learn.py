@@ -17,10 +17,6 @@ from audiosearch.workflows.classify import enable_classifier
 from audiosearch.workflows.tables import Table
 
 
-def _choice(values: Iterable[str]) -> click.Choice[str]:
-    return click.Choice([str(value) for value in values])
-
-
 def _print_tables(tables: Iterable[Table], as_json: bool) -> None:
     for table in tables:
         if as_json:
@@ -32,10 +28,10 @@ def _print_tables(tables: Iterable[Table], as_json: bool) -> None:
 
 @click.command("train")
 @click.option(
-    "--features", type=_choice(Features), default="full", help="The full descriptor, or the paper's 46."
+    "--features", type=common.one_of(Features), default="full", help="The full descriptor, or the paper's 46."
 )
-@click.option("--validation", type=_choice(Scheme), default="k-fold", show_default=True)
-@click.option("--kernel", type=_choice(Kernel), help="Searched for unless given, like C and gamma.")
+@click.option("--validation", type=common.one_of(Scheme), default="k-fold", show_default=True)
+@click.option("--kernel", type=common.one_of(Kernel), help="Searched for unless given, like C and gamma.")
 @click.option("-C", "--cost", type=common.NumberRange(*C_RANGE))
 @click.option("--gamma", type=common.NumberRange(*GAMMA_RANGE))
 @click.option("--use/--no-use", default=None, help="Switch the classifier on or off for searches.")
@@ -133,14 +129,19 @@ def classify_command(files: tuple[str, ...], as_json: bool, library: Path | None
 
 @click.command("evaluate")
 @click.option(
-    "--features", type=_choice(Features), default="paper", help="The paper's 46, or the full descriptor."
+    "--features",
+    type=common.one_of(Features),
+    default="paper",
+    help="The paper's 46, or the full descriptor.",
 )
-@click.option("--validation", type=_choice(Scheme), default="hold-out", help="For the SVM's Tables 2 and 3.")
 @click.option(
-    "--only", type=_choice(["svm", "evolution"]), help="One paper's tables; the second's take longer."
+    "--validation", type=common.one_of(Scheme), default="hold-out", help="For the SVM's Tables 2 and 3."
 )
 @click.option(
-    "--preset", type=_choice(Preset), default="guided", help="Of evolution; published takes minutes."
+    "--only", type=common.one_of(["svm", "evolution"]), help="One paper's tables; the second's take longer."
+)
+@click.option(
+    "--preset", type=common.one_of(Preset), default="guided", help="Of evolution; published takes minutes."
 )
 @common.json_option
 @common.library_option

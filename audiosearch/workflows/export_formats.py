@@ -10,9 +10,9 @@ from audiosearch.errors import UnreadableAudioError
 from audiosearch.matches import Match
 from audiosearch.workflows.spreadsheet import as_cell, csv_text
 
-_RAVEN_COLUMNS = (
-    *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"),
-    *("Begin Path", "File Offset (s)", "Annotation", "Score", "Kind", "Label"),
+_RAVEN_HEADER = (
+    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
+    "Begin Path\tFile Offset (s)\tAnnotation\tScore\tKind\tLabel"
 )
 _USUAL_RATE = 44_100
 
@@ -42,28 +42,16 @@ def audacity_labels(rows: Sequence[Row]) -> str:
 
 def raven_table(rows: Sequence[Row]) -> str:
     """A sound selection table. Raven lays its files end to end, and counts time through them all."""
-    lines = ["\t".join(_RAVEN_COLUMNS)]
+    lines = [_RAVEN_HEADER]
     path, elapsed, duration, top = None, 0.0, 0.0, 0.0
     for number, (query, _, match) in enumerate(_in_order(rows), 1):
         if match.path != path:
-            path, elapsed, duration, top = (
-                match.path,
-                elapsed + duration,
-                match.duration,
-                _nyquist(match.path),
-            )
-        cells = (
-            *(
-                str(number),
-                "Spectrogram 1",
-                "1",
-                f"{elapsed + match.start:.6f}",
-                f"{elapsed + match.end:.6f}",
-            ),
-            *("0.0", f"{top:.1f}", match.path, f"{match.start:.6f}", as_cell(os.path.basename(query))),
-            *(f"{match.score:.4f}", match.kind, as_cell(match.label or "")),
-        )
-        lines.append("\t".join(map(_one_line, cells)))
+            elapsed += duration
+            path, duration, top = match.path, match.duration, _nyquist(match.path)
+        box = f"{elapsed + match.start:.6f}", f"{elapsed + match.end:.6f}", "0.0", f"{top:.1f}"
+        place = match.path, f"{match.start:.6f}"
+        notes = as_cell(os.path.basename(query)), f"{match.score:.4f}", match.kind, as_cell(match.label or "")
+        lines.append("\t".join(map(_one_line, (str(number), "Spectrogram 1", "1", *box, *place, *notes))))
     return "\n".join(lines) + "\n"
 
 
@@ -79,8 +67,6 @@ def textgrid(rows: Sequence[Row]) -> str:
             f"    item [{number}]:",
             '        class = "IntervalTier"',
             f"        name = {_quoted(name)}",
-        ]
-        lines += [
             "        xmin = 0",
             f"        xmax = {end:.6f}",
             f"        intervals: size = {len(intervals)}",
