@@ -9,7 +9,7 @@ import numpy as np
 
 from audiosearch.arrays import Floats, Ints
 from audiosearch.evolution.discrimination import centroid_distances
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 _HALF, _ONE, _THIRD, _FIFTH, _SIXTH = np.array([1 / 2, 1, 1 / 3, 1 / 5, 1 / 6], np.float32)
 _TWENTY_FOURTH = np.float32(1 / 24)
@@ -57,7 +57,7 @@ class CentroidLoss:
         return float((losses * self._weights).sum(dtype=np.float64)), shares
 
 
-@kernel
+@inner_kernel
 def _exp_near_zero(x: np.float32) -> np.float32:
     return np.float32(_ONE + x * (_ONE + x * (_HALF + x * (_SIXTH + x * _TWENTY_FOURTH))))
 

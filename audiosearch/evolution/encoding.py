@@ -69,11 +69,6 @@ def component_limits(inputs: int, depth: int) -> Floats:
     return np.array([inputs] * (depth + 1) + [len(Operator)] * depth, np.float32)
 
 
-def encode(inputs: Sequence[int], weights: Sequence[float], operators: Sequence[int]) -> Floats:
-    """The element that combines ``inputs``, counted from 0, with ``weights`` in [0, 1)."""
-    return np.concatenate([np.add(inputs, weights), np.add(operators, 0.5)]).astype(np.float32)
-
-
 def formula(element: Floats, names: Sequence[str]) -> str:
     """An element as people read it, without terms that add nothing or that a later operator discards."""
     depth = depth_of(element)

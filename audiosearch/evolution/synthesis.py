@@ -8,7 +8,7 @@ import numpy as np
 
 from audiosearch.arrays import Floats
 from audiosearch.evolution.encoding import Operator
-from audiosearch.kernels import kernel
+from audiosearch.kernels import inner_kernel, kernel
 
 SMALLEST_DIVISOR = np.float32(1e-3)
 """Division, and so the tangent, treats anything nearer to 0 as this, with its sign."""
@@ -39,7 +39,7 @@ def synthesize(elements: Floats, rows: Floats) -> Floats:
     return features
 
 
-@kernel
+@inner_kernel
 def _sine(turns: np.float32) -> np.float32:
     x = turns - np.rint(turns)
     x = max(min(x, _HALF - x), -_HALF - x)
@@ -47,7 +47,7 @@ def _sine(turns: np.float32) -> np.float32:
     return np.float32(x * (_S1 + square * (_S3 + square * (_S5 + square * (_S7 + square * _S9)))))
 
 
-@kernel
+@inner_kernel
 def _decay(exponent: np.float32) -> np.float32:
     """exp(-exponent), as the sixteenth power of a short series."""
     x = -min(exponent * _SIXTEENTH, _ONE)
@@ -57,12 +57,12 @@ def _decay(exponent: np.float32) -> np.float32:
     return np.float32(value)
 
 
-@kernel
+@inner_kernel
 def _divide(a: np.float32, b: np.float32) -> np.float32:
     return np.float32(a / np.copysign(max(abs(b), SMALLEST_DIVISOR), b))
 
 
-@kernel
+@inner_kernel
 def _operate(operator: int, a: Floats, j: int, weight: np.float32, rows: Floats, i: int) -> None:
     """a[j] = operator(a[j], weight * rows[i]). A view of each row would cost more than most operators."""
     count = a.shape[1]

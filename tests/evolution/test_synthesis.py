@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audiosearch.evolution.encoding import Operator, component_limits, encode, formula
+from audiosearch.evolution.encoding import Operator, component_limits, formula
 from audiosearch.evolution.space import EvolvedSpace, Run, Scaling
 from audiosearch.evolution.synthesis import as_rows, synthesize
 from tests.evolution import reference
 
 SEEDS = st.integers(0, 2**31)
+
+
+def encode(inputs, weights, operators):
+    """The element that combines ``inputs``, counted from 0, with ``weights`` in [0, 1)."""
+    return np.concatenate([np.add(inputs, weights), np.add(operators, 0.5)]).astype(np.float32)
 
 
 def random_elements(random, count, inputs, depth):
