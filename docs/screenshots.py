@@ -12,7 +12,7 @@ from PySide6.QtGui import QImage
 from audiosearch.ui import app
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.widgets.axes import height_of
-from audiosearch.workflows.demo import CALL_TIMES, make_demo
+from audiosearch.workflows.demo.make import CALL_TIMES, make_demo
 from tests.support.windows import ask, click_row, open_window, select_region, settle, wait
 
 IMAGES = Path(__file__).with_name("images")

@@ -138,7 +138,7 @@ def open_session(library: Path | None, *, rebuild: bool = True) -> Iterator["Ses
             note("The index was damaged or out of date, and is being rebuilt. Your labels are kept.")
             note("If you had run `train` or `evolve`, run it again.")
             if rebuild:
-                from audiosearch.workflows.index import rescan
+                from audiosearch.workflows.indexing.index import rescan
 
                 with progress_job() as job:
                     rescan(session, job)

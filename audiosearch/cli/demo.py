@@ -10,8 +10,8 @@ import click
 
 from audiosearch.cli import common
 from audiosearch.cli.files import summary
-from audiosearch.workflows.demo import make_demo
-from audiosearch.workflows.index import index
+from audiosearch.workflows.demo.make import make_demo
+from audiosearch.workflows.indexing.index import index
 
 
 @click.command("demo")

@@ -12,7 +12,7 @@ from audiosearch.cli import common
 @common.library_option
 def duplicates(as_json: bool, library: Path | None) -> None:
     """List the files that hold the same recording."""
-    from audiosearch.workflows.duplicates import find_duplicates
+    from audiosearch.workflows.searching.duplicates import find_duplicates
 
     with common.open_session(library) as session, common.progress_job() as job:
         groups = find_duplicates(session, job)

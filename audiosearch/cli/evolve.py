@@ -7,7 +7,7 @@ import click
 
 from audiosearch.cli import common
 from audiosearch.evolution.methods import Preset
-from audiosearch.workflows.feature_sets import FeatureSet
+from audiosearch.workflows.evolving.feature_sets import FeatureSet
 
 
 @click.command("evolve")
@@ -53,9 +53,9 @@ def evolve_command(
 
     Later searches use them, but only if they beat the present ranking on held-out sounds.
     """
-    from audiosearch.workflows.evolve import evolve
-    from audiosearch.workflows.evolve_guide import enable_evolved
-    from audiosearch.workflows.evolve_story import EvolveOptions, Story, verdict
+    from audiosearch.workflows.evolving.evolve import evolve
+    from audiosearch.workflows.evolving.story import EvolveOptions, Story, verdict
+    from audiosearch.workflows.models.evolved import enable_evolved
 
     with common.open_session(library) as session:
         story = None if use is None else Story.last(session)

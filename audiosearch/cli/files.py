@@ -6,7 +6,7 @@ import click
 
 from audiosearch.cli import common
 from audiosearch.workflows.collection import FileRecord, read_files
-from audiosearch.workflows.index import IndexReport, index, rescan
+from audiosearch.workflows.indexing.index import IndexReport, index, rescan
 
 _FAILURES_SHOWN = 20
 

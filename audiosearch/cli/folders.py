@@ -7,8 +7,8 @@ import click
 from audiosearch.cli import common
 from audiosearch.cli.files import summary
 from audiosearch.library.labels import LAST_LEVEL, NO_LEVEL
-from audiosearch.workflows.index import rescan
-from audiosearch.workflows.index_folders import list_folders, relocate_folder, remove_folder, set_excluded
+from audiosearch.workflows.indexing.folders import list_folders, relocate_folder, remove_folder, set_excluded
+from audiosearch.workflows.indexing.index import rescan
 from audiosearch.workflows.labels import set_label_level
 from audiosearch.workflows.session import Session
 

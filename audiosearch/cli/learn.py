@@ -13,7 +13,7 @@ from audiosearch.evolution.methods import Preset
 from audiosearch.learning.findings import C_RANGE, GAMMA_RANGE, Features, TrainOptions
 from audiosearch.learning.folds import Scheme
 from audiosearch.learning.machines import Kernel
-from audiosearch.workflows.classify import enable_classifier
+from audiosearch.workflows.models.classifier import enable_classifier
 from audiosearch.workflows.tables import Table
 
 
@@ -53,9 +53,9 @@ def train_command(
 
     Later searches rank a query's likely classes first, but only where validation shows that this helps.
     """
-    from audiosearch.workflows.propose import misfiled
-    from audiosearch.workflows.train import train
-    from audiosearch.workflows.train_summary import class_table, describe_setting, verdict
+    from audiosearch.workflows.training.propose import misfiled
+    from audiosearch.workflows.training.summary import class_table, describe_setting, verdict
+    from audiosearch.workflows.training.train import train
 
     options = TrainOptions(
         Features(features), Scheme(validation), Kernel(kernel) if kernel else None, cost, gamma
@@ -103,8 +103,8 @@ def classify_command(files: tuple[str, ...], as_json: bool, library: Path | None
 
     A sound that is unlike every class gets no label. A file that cannot be read doesn't stop the others.
     """
-    from audiosearch.workflows.classify_files import classify_files
-    from audiosearch.workflows.train import labels_changed
+    from audiosearch.workflows.searching.classify import classify_files
+    from audiosearch.workflows.training.train import labels_changed
 
     paths, rows, problems = [os.path.abspath(file) for file in files], [], []
     with common.open_session(library) as session, common.progress_job() as job:
@@ -152,8 +152,8 @@ def evaluate_command(
 
     With --json, each table is an object with a name, title, columns and rows.
     """
-    from audiosearch.workflows.evaluate import evaluate
-    from audiosearch.workflows.evolve_tables import evolution_tables
+    from audiosearch.workflows.evolving.tables import evolution_tables
+    from audiosearch.workflows.training.evaluate import evaluate
 
     with common.open_session(library) as session:
         if only != "evolution":

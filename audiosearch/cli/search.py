@@ -68,11 +68,11 @@ def search(
     library: Path | None,
 ) -> None:
     """Find the library's sounds that match each QUERY file."""
-    from audiosearch.workflows import export as exports
     from audiosearch.workflows.collection import FileFilter
-    from audiosearch.workflows.index_folders import listed_path
-    from audiosearch.workflows.query import Query, load_query
-    from audiosearch.workflows.search import Searcher, SearchOptions
+    from audiosearch.workflows.exporting import export as exports
+    from audiosearch.workflows.indexing.folders import listed_path
+    from audiosearch.workflows.searching.query import Query, load_query
+    from audiosearch.workflows.searching.search import Searcher, SearchOptions
 
     def load(path: str, start: float = 0.0, end: float | None = None) -> Query:
         try:

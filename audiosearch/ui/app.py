@@ -23,7 +23,7 @@ from audiosearch.ui.theme import Theme
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.window import MainWindow
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.demo import Demo, make_demo
+from audiosearch.workflows.demo.make import Demo, make_demo
 from audiosearch.workflows.session import Session, default_library_folder
 
 _RECENT = 8

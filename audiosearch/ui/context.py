@@ -18,7 +18,7 @@ from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 
 if TYPE_CHECKING:
-    from audiosearch.workflows.search import SearchResult
+    from audiosearch.workflows.searching.search import SearchResult
 
 _LOOK_MILLISECONDS = 1500
 

@@ -6,7 +6,7 @@ from functools import partial
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets.controls import button, holding, row
 from audiosearch.ui.window import MainWindow
-from audiosearch.workflows.demo import Demo
+from audiosearch.workflows.demo.make import Demo
 
 
 def show_demo(window: MainWindow, demo: Demo, leave: Callable[[Sequence[str]], object]) -> None:

@@ -186,24 +186,24 @@ class Stages(QObject):
 # The workflows are imported on a worker: numba and scikit-learn take seconds.
 def _run_usual(name: str, session: Session, job: Job) -> object:
     if name == EXTRACT:
-        from audiosearch.workflows.index import rescan
+        from audiosearch.workflows.indexing.index import rescan
 
         return rescan(session, job)
     if name == TRAIN:
-        from audiosearch.workflows.train import update_training
+        from audiosearch.workflows.training.train import update_training
 
         update_training(session, job)
         return None
-    from audiosearch.workflows.evolve import evolve
+    from audiosearch.workflows.evolving.evolve import evolve
 
     return evolve(session, job)
 
 
 def _is_needed(name: str, session: Session) -> bool:
     if name == TRAIN:
-        from audiosearch.workflows.train import needs_training
+        from audiosearch.workflows.training.train import needs_training
 
         return needs_training(session)
-    from audiosearch.workflows.evolve import needs_evolving
+    from audiosearch.workflows.evolving.evolve import needs_evolving
 
     return needs_evolving(session)

@@ -2,7 +2,7 @@
 
 import html
 
-from audiosearch.workflows.saving import printable as printable
+from audiosearch.workflows.exporting.saving import printable as printable
 
 
 def literal(text: str) -> str:

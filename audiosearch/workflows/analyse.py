@@ -2,8 +2,7 @@
 
 from audiosearch.analysis import Analysis
 from audiosearch.arrays import Floats
-from audiosearch.audio.reader import open_audio
-from audiosearch.audio.reader import steered as steered
+from audiosearch.audio.reader import open_audio, steered
 from audiosearch.features.extract import extract, extract_short_term
 from audiosearch.progress import Job
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from audiosearch.errors import LabelError
 from audiosearch.workflows.collection import FileRecord, fold
+from audiosearch.workflows.exporting.saving import printable, save_text
+from audiosearch.workflows.exporting.spreadsheet import csv_text, from_cell
 from audiosearch.workflows.labels import LabelEditor
-from audiosearch.workflows.saving import printable, save_text
 from audiosearch.workflows.session import Session
-from audiosearch.workflows.spreadsheet import csv_text, from_cell
 
 MAX_MEGABYTES = 200
 

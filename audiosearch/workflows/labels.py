@@ -7,7 +7,7 @@ from typing import NamedTuple
 from audiosearch.errors import LabelError
 from audiosearch.library.labels import LAST_LEVEL, UserLabel
 from audiosearch.workflows.collection import FileRecord
-from audiosearch.workflows.index_folders import AnyPath, find_root
+from audiosearch.workflows.indexing.folders import AnyPath, find_root
 from audiosearch.workflows.session import Session
 
 

@@ -13,7 +13,7 @@ from audiosearch.learning.scaling import Scaling, fit_scaling
 from audiosearch.learning.vectors import blocks
 from audiosearch.progress import Job, Progress
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.examples import COLUMN_WEIGHTS, sampled_segments, sound_classes
+from audiosearch.workflows.models.examples import COLUMN_WEIGHTS, sampled_segments, sound_classes
 
 STAGE = "Map"
 _LANDMARKS = 4000

@@ -7,8 +7,8 @@ import numpy as np
 import soxr
 
 from audiosearch.audio.reader import read_mono
-from audiosearch.workflows.query import load_query
-from audiosearch.workflows.search import Searcher, SearchOptions
+from audiosearch.workflows.searching.query import load_query
+from audiosearch.workflows.searching.search import Searcher, SearchOptions
 from audiosearch.workflows.session import Session
 from tests.benchmarks import datasets
 from tests.benchmarks.datasets import Scores, splits

@@ -20,7 +20,7 @@ from audiosearch.evolution.space import retrieval_precision
 from audiosearch.evolution.swarm import Landscape, Scores, Swarm
 from audiosearch.features.columns import NAMES
 from audiosearch.progress import Job, worker_count
-from audiosearch.workflows.feature_sets import FeatureSet, feature_rows
+from audiosearch.workflows.evolving.feature_sets import FeatureSet, feature_rows
 from audiosearch.workflows.session import Session
 from tests.benchmarks import datasets, product
 from tests.evolution import reference

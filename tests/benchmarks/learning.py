@@ -20,16 +20,16 @@ from audiosearch.audio.reader import read_mono
 from audiosearch.cli.common import print_table
 from audiosearch.learning.findings import Features, TrainOptions
 from audiosearch.progress import Job
-from audiosearch.workflows.classify import class_guide
-from audiosearch.workflows.classify_files import classify_files
-from audiosearch.workflows.evaluate import evaluate
 from audiosearch.workflows.labels import LabelEditor
-from audiosearch.workflows.propose import propose
-from audiosearch.workflows.query import load_query
-from audiosearch.workflows.search import Searcher, SearchOptions
+from audiosearch.workflows.models.classifier import class_guide
+from audiosearch.workflows.searching.classify import classify_files
+from audiosearch.workflows.searching.query import load_query
+from audiosearch.workflows.searching.search import Searcher, SearchOptions
 from audiosearch.workflows.session import Session
 from audiosearch.workflows.sound_map import sound_map
-from audiosearch.workflows.train import train
+from audiosearch.workflows.training.evaluate import evaluate
+from audiosearch.workflows.training.propose import propose
+from audiosearch.workflows.training.train import train
 from tests.benchmarks import datasets
 from tests.support.libraries import add_analyses, indexed_session, made_up_analysis
 

@@ -21,8 +21,8 @@ import soxr
 from threadpoolctl import threadpool_limits
 
 from audiosearch.audio.reader import read_mono
-from audiosearch.workflows.query import load_query
-from audiosearch.workflows.search import Searcher, SearchOptions
+from audiosearch.workflows.searching.query import load_query
+from audiosearch.workflows.searching.search import Searcher, SearchOptions
 from audiosearch.workflows.session import Session
 from tests.benchmarks import datasets
 from tests.support.channels import room

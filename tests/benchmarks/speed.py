@@ -21,8 +21,8 @@ from audiosearch.audio.reader import open_audio, read_mono
 from audiosearch.features.extract import extract
 from audiosearch.progress import Job
 from audiosearch.search.dtw import subsequence_costs
-from audiosearch.workflows.index import rescan
-from audiosearch.workflows.index_folders import add_folders
+from audiosearch.workflows.indexing.folders import add_folders
+from audiosearch.workflows.indexing.index import rescan
 from audiosearch.workflows.session import Session
 from tests.benchmarks import datasets, librosa_peer
 from tests.support.libraries import PROGRAM

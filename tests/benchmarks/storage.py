@@ -19,8 +19,8 @@ from audiosearch.library.scan import stamp_of
 from audiosearch.library.sounds import Sound
 from audiosearch.progress import Job
 from audiosearch.workflows.collection import FileFilter
-from audiosearch.workflows.index import rescan
-from audiosearch.workflows.index_folders import add_folders
+from audiosearch.workflows.indexing.folders import add_folders
+from audiosearch.workflows.indexing.index import rescan
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 from tests.support.libraries import made_up_analysis

@@ -89,5 +89,5 @@ def test_impossible_parameters_are_refused(options):
 
 
 def test_search_can_use_a_stored_space_without_scikit_learn():
-    script = "import sys, audiosearch.workflows.evolve_guide; sys.exit('sklearn' in sys.modules)"
+    script = "import sys, audiosearch.workflows.models.evolved; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -19,7 +19,7 @@ from audiosearch.errors import LibraryError
 from audiosearch.library import index_file, store
 from audiosearch.library.errors import DamagedIndexError
 from audiosearch.progress import Job
-from audiosearch.workflows.index import index, rescan
+from audiosearch.workflows.indexing.index import index, rescan
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 from tests.support.libraries import PROGRAM, contents, indexed_session, run_program, write_clips
@@ -115,7 +115,7 @@ def test_killed_while_labelling(reference, library):
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_killed_at_fifty_random_moments(reference, library, tmp_path):
-    from audiosearch.workflows.train import train
+    from audiosearch.workflows.training.train import train
 
     chance = random.Random(0)
     kept = [check_killed_indexing(reference, tmp_path / str(n), chance.uniform(0, 0.15)) for n in range(25)]

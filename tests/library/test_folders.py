@@ -9,10 +9,10 @@ import pytest
 from audiosearch.errors import LibraryError
 from audiosearch.library import scan
 from audiosearch.progress import Job
-from audiosearch.workflows.index import index, rescan
-from audiosearch.workflows.index_folders import list_folders, relocate_folder, remove_folder, set_excluded
+from audiosearch.workflows.indexing.folders import list_folders, relocate_folder, remove_folder, set_excluded
+from audiosearch.workflows.indexing.index import index, rescan
+from audiosearch.workflows.indexing.watch import Watcher
 from audiosearch.workflows.labels import LabelEditor
-from audiosearch.workflows.watch import Watcher
 from tests.support.libraries import indexed_session, listed, write_clips
 
 

@@ -9,10 +9,11 @@ import pytest
 
 from audiosearch.errors import CancelledError
 from audiosearch.progress import Job
-from audiosearch.workflows import analyse, index_pool
-from audiosearch.workflows.index import index, rescan
-from audiosearch.workflows.index_folders import add_folders
-from audiosearch.workflows.index_read import Task
+from audiosearch.workflows import analyse
+from audiosearch.workflows.indexing import pool as index_pool
+from audiosearch.workflows.indexing.folders import add_folders
+from audiosearch.workflows.indexing.index import index, rescan
+from audiosearch.workflows.indexing.read import Task
 from tests.support.libraries import listed, write_clips
 from tests.support.sounds import encode, murmur, write
 

@@ -9,7 +9,7 @@ from audiosearch.errors import LabelError
 from audiosearch.library.labels import LAST_LEVEL, NO_LEVEL, UserLabel, follow_files
 from audiosearch.progress import Job
 from audiosearch.workflows.collection import FileFilter, Status
-from audiosearch.workflows.index import index, rescan
+from audiosearch.workflows.indexing.index import index, rescan
 from audiosearch.workflows.labels import LabelEditor, set_label_level
 from tests.support.libraries import add_analyses, listed, made_up_analysis, write_clips
 

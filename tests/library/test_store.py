@@ -15,7 +15,7 @@ from audiosearch.library.sounds import CHUNK_FRAMES, Sound
 from audiosearch.progress import Job
 from audiosearch.workflows import session as sessions
 from audiosearch.workflows.collection import sound_positions
-from audiosearch.workflows.index_folders import remove_folder
+from audiosearch.workflows.indexing.folders import remove_folder
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 from tests.support.libraries import add_analyses, contents, made_up_analysis

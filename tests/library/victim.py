@@ -7,8 +7,8 @@ import itertools
 import sys
 
 from audiosearch.progress import Job
-from audiosearch.workflows import index_pool
-from audiosearch.workflows.index import index
+from audiosearch.workflows.indexing import pool as index_pool
+from audiosearch.workflows.indexing.index import index
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
 
@@ -22,7 +22,7 @@ def main(library, audio, activity):
             )
             return
         if activity == "train":
-            from audiosearch.workflows.train import train
+            from audiosearch.workflows.training.train import train
 
             while True:
                 train(session, Job())

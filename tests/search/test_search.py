@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from audiosearch.errors import QueryError
 from audiosearch.matches import Emphasis, Kind, Mode
 from audiosearch.search import engine
-from audiosearch.workflows import query as queries
-from audiosearch.workflows.align import align
 from audiosearch.workflows.collection import FileFilter
-from audiosearch.workflows.query import Query, load_query, recorded_query
-from audiosearch.workflows.search import Searcher, SearchOptions
+from audiosearch.workflows.searching import query as queries
+from audiosearch.workflows.searching.align import align
+from audiosearch.workflows.searching.query import Query, load_query, recorded_query
+from audiosearch.workflows.searching.search import Searcher, SearchOptions
 from tests.support.channels import band_pass, room
 from tests.support.libraries import indexed_session
 from tests.support.scenes import RATE, chirp, stroke, take, tune, word

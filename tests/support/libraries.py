@@ -18,7 +18,7 @@ from audiosearch.cli.main import run
 from audiosearch.library.files import Finding
 from audiosearch.library.sounds import Sound
 from audiosearch.progress import Job
-from audiosearch.workflows.index import index
+from audiosearch.workflows.indexing.index import index
 from audiosearch.workflows.session import Session
 from tests.support.sounds import pcm16, wave_header
 

@@ -12,7 +12,7 @@ from PySide6.QtGui import QDrag
 from audiosearch.ui.app import Windows
 from audiosearch.ui.context import Context
 from audiosearch.ui.theme import Theme
-from audiosearch.workflows.demo import make_demo
+from audiosearch.workflows.demo.make import make_demo
 from audiosearch.workflows.session import Session
 from tests.support import windows as driving
 from tests.support.libraries import indexed_session

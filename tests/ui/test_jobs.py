@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.widgets import dialogs
-from audiosearch.workflows.demo import CALL_TIMES
+from audiosearch.workflows.demo.make import CALL_TIMES
 from tests.support.windows import (
     ask,
     click,
@@ -88,7 +88,7 @@ def test_find_every_call_in_a_long_take_and_export_them_for_raven(open_window, d
 
 
 def test_sort_an_unlabelled_folder_from_a_few_examples(open_window, demo, tmp_path, monkeypatch):
-    monkeypatch.setattr("audiosearch.workflows.evolve.needs_evolving", lambda session: False)
+    monkeypatch.setattr("audiosearch.workflows.evolving.evolve.needs_evolving", lambda session: False)
     classes = ["bell", "kick", "bird"]
     truth = jumble(demo, tmp_path / "inbox", classes)
     window = open_window(tmp_path / "inbox")

@@ -14,7 +14,7 @@ from audiosearch.matches import Kind
 from audiosearch.ui.search.question import History
 from audiosearch.ui.widgets import axes, dialogs
 from audiosearch.ui.widgets.plot import save_image
-from audiosearch.workflows.demo import CALL_TIMES
+from audiosearch.workflows.demo.make import CALL_TIMES
 from tests.support.libraries import write_clips
 from tests.support.windows import (
     ask,

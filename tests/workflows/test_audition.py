@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from audiosearch.audio.sources import Samples
 from audiosearch.matches import Alignment
-from audiosearch.workflows.audition import aligned_pair, warp
+from audiosearch.workflows.searching.audition import aligned_pair, warp
 from tests.support.sounds import RATE, murmur, strongest_frequency, tone, write
 
 

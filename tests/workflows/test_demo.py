@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from audiosearch.audio.reader import read_mono
-from audiosearch.workflows.demo import CALL_TIMES, EXAMPLES, make_demo
-from audiosearch.workflows.demo_sounds import INSTRUMENTS
+from audiosearch.workflows.demo.make import CALL_TIMES, EXAMPLES, make_demo
+from audiosearch.workflows.demo.sounds import INSTRUMENTS
 from tests.support.libraries import run_command
 
 

@@ -7,16 +7,16 @@ from audiosearch.precision import average_precisions
 from audiosearch.progress import Job
 from audiosearch.search import reference
 from audiosearch.search.space import SoundSpace
-from audiosearch.workflows import evolve as evolving
-from audiosearch.workflows.classify import class_guide, enable_classifier
-from audiosearch.workflows.evolve import evolve, needs_evolving
-from audiosearch.workflows.evolve_guide import enable_evolved, evolved_guide, stored_ranker
-from audiosearch.workflows.evolve_story import EvolveOptions, Story, verdict
-from audiosearch.workflows.evolve_tables import evolution_tables
-from audiosearch.workflows.feature_sets import FeatureSet, feature_rows
+from audiosearch.workflows.evolving import evolve as evolving
+from audiosearch.workflows.evolving.evolve import evolve, needs_evolving
+from audiosearch.workflows.evolving.feature_sets import FeatureSet, feature_rows
+from audiosearch.workflows.evolving.story import EvolveOptions, Story, verdict
+from audiosearch.workflows.evolving.tables import evolution_tables
 from audiosearch.workflows.labels import LabelEditor
+from audiosearch.workflows.models.classifier import class_guide, enable_classifier
+from audiosearch.workflows.models.evolved import enable_evolved, evolved_guide, stored_ranker
 from audiosearch.workflows.session import Session
-from audiosearch.workflows.train import train
+from audiosearch.workflows.training.train import train
 from tests.evolution.libraries import CLASSES, descriptors, fill
 from tests.support.libraries import add_analyses, indexed_session, made_up_analysis, run_command
 

@@ -12,7 +12,7 @@ from praatio import textgrid
 from audiosearch.audio.reader import read_mono
 from audiosearch.errors import ExportError
 from audiosearch.matches import Kind, Match
-from audiosearch.workflows.export import export_excerpts, export_matches, lasting_excerpt
+from audiosearch.workflows.exporting.export import export_excerpts, export_matches, lasting_excerpt
 from tests.support.sounds import murmur, tone, write
 
 

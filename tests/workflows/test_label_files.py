@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audiosearch.errors import ExportError, LabelError
+from audiosearch.workflows.exporting.spreadsheet import as_cell, from_cell
 from audiosearch.workflows.label_files import export_labels, import_labels
 from audiosearch.workflows.labels import LabelEditor
 from audiosearch.workflows.session import Session
-from audiosearch.workflows.spreadsheet import as_cell, from_cell
 from tests.support.libraries import add_analyses, made_up_analysis, run_command
 
 NAMES = ["dog/1.wav", "cat/1.wav", "Café, loud.wav", "rain.flac", "odd\udce9.wav"]

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from audiosearch.evolution.methods import Preset
 from audiosearch.ui.theme import Theme
 from audiosearch.ui.widgets.plot import Plot
-from audiosearch.workflows.evolve_story import Story
+from audiosearch.workflows.evolving.story import Story
 
 _SHORTEST_AXIS = 10
 _THICK_UP_TO = 200

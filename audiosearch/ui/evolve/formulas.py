@@ -6,7 +6,7 @@ from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from audiosearch.ui.theme import Theme
-from audiosearch.workflows.evolve_story import Story
+from audiosearch.workflows.evolving.story import Story
 
 _INPUT = re.compile(r"\[[^]]*]")
 

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
 from audiosearch.evolution.methods import Preset
 from audiosearch.ui.widgets.controls import column, row
 from audiosearch.ui.widgets.labels import PlainLabel
-from audiosearch.workflows.evolve_story import EvolveOptions
-from audiosearch.workflows.feature_sets import FeatureSet
+from audiosearch.workflows.evolving.feature_sets import FeatureSet
+from audiosearch.workflows.evolving.story import EvolveOptions
 
 _METHODS = {Preset.GUIDED: "Guided (recommended)", Preset.PUBLISHED: "As published (slower)"}
 

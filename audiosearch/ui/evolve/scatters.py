@@ -12,8 +12,8 @@ from audiosearch.ui.context import Context
 from audiosearch.ui.text import literal
 from audiosearch.ui.widgets.controls import column, row
 from audiosearch.ui.widgets.plot import Plot
-from audiosearch.workflows.evolve_story import Story
-from audiosearch.workflows.examples import sound_positions
+from audiosearch.workflows.collection import sound_positions
+from audiosearch.workflows.evolving.story import Story
 
 _LONGEST_NAME = 18
 _TIP = (

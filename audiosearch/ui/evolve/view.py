@@ -21,9 +21,9 @@ from audiosearch.ui.widgets.folding import FoldingSection
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
 from audiosearch.ui.widgets.status_card import StatusCard
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.evolve import evolve, obstacle
-from audiosearch.workflows.evolve_guide import enable_evolved, evolved_enabled
-from audiosearch.workflows.evolve_story import Story, Verdict, verdict
+from audiosearch.workflows.evolving.evolve import evolve, obstacle
+from audiosearch.workflows.evolving.story import Story, Verdict, verdict
+from audiosearch.workflows.models.evolved import enable_evolved, evolved_enabled
 
 _PURPOSE = "Evolution invents features that tell your classes apart. Search uses them only if they help."
 _DRAWING_SECONDS, _READING_SECONDS = 0.2, 1.0

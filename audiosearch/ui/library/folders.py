@@ -16,13 +16,13 @@ from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.text import counted, menu_text
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows import index_folders
-from audiosearch.workflows.index_folders import Folder
+from audiosearch.workflows.indexing import folders as index_folders
+from audiosearch.workflows.indexing.folders import Folder
+from audiosearch.workflows.indexing.watch import Watcher
 from audiosearch.workflows.labels import set_label_level
-from audiosearch.workflows.watch import Watcher
 
 if TYPE_CHECKING:
-    from audiosearch.workflows.index import IndexReport
+    from audiosearch.workflows.indexing.index import IndexReport
 
 _LEVELS = {
     1: "First-level folders",
@@ -69,7 +69,7 @@ class Folders(QObject):
         self, roots: Sequence[str] | None = None, *, retry: bool = False, automatic: bool = False
     ) -> None:
         def scan(job: Job) -> "IndexReport":
-            from audiosearch.workflows.index import rescan
+            from audiosearch.workflows.indexing.index import rescan
 
             return rescan(self._session, job, roots, retry=retry)
 

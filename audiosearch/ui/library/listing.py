@@ -33,12 +33,12 @@ def list_shelf(collection: Collection, shelf: Shelf, text: str) -> Listing:
 def review(session: Session, kind: Kind, job: Job) -> Listing:
     """The shelves that take a search of the whole library."""
     if kind is Kind.MISFILED:
-        from audiosearch.workflows.propose import misfiled
+        from audiosearch.workflows.training.propose import misfiled
 
         doubts = misfiled(session, job)
         suggestions = {doubt.file.path: (doubt.suggestion, doubt.confidence) for doubt in doubts}
         return Listing([doubt.file for doubt in doubts], suggestions=suggestions)
-    from audiosearch.workflows.duplicates import find_duplicates
+    from audiosearch.workflows.searching.duplicates import find_duplicates
 
     groups = find_duplicates(session, job)
     numbers = {file.path: number for number, group in enumerate(groups, 1) for file in group}

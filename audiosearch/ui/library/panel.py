@@ -19,7 +19,7 @@ from audiosearch.ui.widgets.empty_state import EmptyState
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
 from audiosearch.ui.workers import Pool
 from audiosearch.workflows.collection import FileRecord, Status
-from audiosearch.workflows.index_folders import list_folders
+from audiosearch.workflows.indexing.folders import list_folders
 
 _REVIEWS = {
     Kind.MISFILED: ("Nothing seems misfiled", "No labelled sound clearly resembles another class."),

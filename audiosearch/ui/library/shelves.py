@@ -11,7 +11,7 @@ from audiosearch.ui.text import counted
 from audiosearch.ui.theme import Theme
 from audiosearch.ui.widgets.row_list import RowList
 from audiosearch.workflows.collection import Collection, FileFilter, Status
-from audiosearch.workflows.index_folders import Folder
+from audiosearch.workflows.indexing.folders import Folder
 
 
 class Kind(Enum):

@@ -20,8 +20,7 @@ from audiosearch.ui.widgets.empty_state import EmptyState
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
 from audiosearch.ui.widgets.plot import add_image_actions
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.collection import Collection, FileRecord
-from audiosearch.workflows.examples import sound_positions
+from audiosearch.workflows.collection import Collection, FileRecord, sound_positions
 from audiosearch.workflows.sound_map import MapLabels, SoundMap, map_labels, selected_paths, sound_map
 
 _HINT = (

@@ -8,7 +8,7 @@ from audiosearch.matches import Match
 from audiosearch.ui.context import Context
 from audiosearch.ui.search.inquiry import Inquiry
 from audiosearch.ui.widgets.controls import action, action_button, row, slider
-from audiosearch.workflows.audition import aligned_pair
+from audiosearch.workflows.searching.audition import aligned_pair
 
 _VOLUME_STEPS = 100
 

@@ -12,10 +12,10 @@ from audiosearch.matches import Alignment, Match
 from audiosearch.progress import Job
 from audiosearch.ui.search.question import Clip, Preferences, Question
 from audiosearch.ui.widgets.sound_view import Region
-from audiosearch.workflows.align import align
 from audiosearch.workflows.collection import FileFilter
-from audiosearch.workflows.query import Query, load_query, recorded_query
-from audiosearch.workflows.search import Searcher, SearchOptions, SearchResult
+from audiosearch.workflows.searching.align import align
+from audiosearch.workflows.searching.query import Query, load_query, recorded_query
+from audiosearch.workflows.searching.search import Searcher, SearchOptions, SearchResult
 from audiosearch.workflows.session import Session
 
 # Anything longer than a song is opened to pick a part from, so only its opening is selected.

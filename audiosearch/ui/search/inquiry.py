@@ -20,7 +20,7 @@ from audiosearch.ui.workers import Pool, Result
 
 if TYPE_CHECKING:
     from audiosearch.ui.search.engine import Answer, Engine
-    from audiosearch.workflows.query import Query
+    from audiosearch.workflows.searching.query import Query
 
 _MOST_EXAMPLES = 20
 

@@ -15,14 +15,14 @@ from audiosearch.ui.context import Context
 from audiosearch.ui.text import counted
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.export import (
+from audiosearch.workflows.exporting.export import (
     FORMATS,
     ExportFormat,
     export_excerpts,
     export_matches,
     lasting_excerpt,
 )
-from audiosearch.workflows.saving import short_stem
+from audiosearch.workflows.exporting.saving import short_stem
 
 
 def drag_matches(context: Context, source: QWidget, matches: Sequence[Match], *, excerpts: bool) -> None:

@@ -16,7 +16,7 @@ from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.widgets.controls import icon_button, row
 from audiosearch.ui.widgets.labels import ElidedLabel
 from audiosearch.ui.widgets.plot import Plot
-from audiosearch.workflows.train_pictures import LONGEST_TRACK, FeatureTracks, feature_tracks
+from audiosearch.workflows.training.pictures import LONGEST_TRACK, FeatureTracks, feature_tracks
 
 _FIRST_FEATURE = 1
 

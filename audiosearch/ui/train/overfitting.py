@@ -21,8 +21,8 @@ from audiosearch.ui.widgets.empty_state import EmptyState
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
 from audiosearch.ui.widgets.plot import Plot
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.classify import Classifier
-from audiosearch.workflows.train_pictures import LibraryPlane, library_plane
+from audiosearch.workflows.models.classifier import Classifier
+from audiosearch.workflows.training.pictures import LibraryPlane, library_plane
 
 _DECADES = np.log10(C_VALUES)
 _C_TICKS = ("0.01", "0.1", "1", "10", "100", "1k", "10k", "100k")

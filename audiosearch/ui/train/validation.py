@@ -9,9 +9,9 @@ from audiosearch.ui.train.matrix import UNITS, ConfusionMatrix
 from audiosearch.ui.train.tables import Listing, SoundList, card
 from audiosearch.ui.widgets.controls import column, row
 from audiosearch.ui.widgets.labels import ElidedLabel, PlainLabel
-from audiosearch.workflows.classify import Classifier
 from audiosearch.workflows.collection import FileRecord
-from audiosearch.workflows.train_summary import class_table, tested_files
+from audiosearch.workflows.models.classifier import Classifier
+from audiosearch.workflows.training.summary import class_table, tested_files
 
 _MOST_SOUNDS = 300
 _UNUSED = "Not used in search: its sounds are too mixed, or only their near-copies are recognised."

@@ -21,15 +21,15 @@ from audiosearch.ui.widgets.folding import FoldingSection
 from audiosearch.ui.widgets.labels import ElidedLabel
 from audiosearch.ui.widgets.status_card import StatusCard
 from audiosearch.ui.workers import Pool
-from audiosearch.workflows.classify import (
+from audiosearch.workflows.models.classifier import (
     Classifier,
     classifier_enabled,
     enable_classifier,
     trained_classifier,
 )
-from audiosearch.workflows.examples import has_labels_enough, labelled_examples
-from audiosearch.workflows.train import MAX_EXAMPLES, train, train_options
-from audiosearch.workflows.train_summary import Verdict, describe_setting, verdict
+from audiosearch.workflows.models.examples import MAX_EXAMPLES, has_labels_enough, labelled_examples
+from audiosearch.workflows.training.summary import Verdict, describe_setting, verdict
+from audiosearch.workflows.training.train import train, train_options
 
 _PURPOSE = "From a few examples of each kind, search learns to rank it first."
 

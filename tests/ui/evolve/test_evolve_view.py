@@ -3,8 +3,8 @@ from PySide6.QtWidgets import QApplication
 
 from audiosearch.ui.evolve.view import EvolveView
 from audiosearch.ui.stages import EVOLVE
-from audiosearch.workflows.evolve_guide import evolved_guide
-from audiosearch.workflows.evolve_story import Story
+from audiosearch.workflows.evolving.story import Story
+from audiosearch.workflows.models.evolved import evolved_guide
 from tests.evolution.libraries import fill
 
 

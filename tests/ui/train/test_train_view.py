@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from audiosearch.learning.findings import C_VALUES, Features
 from audiosearch.ui.stages import TRAIN
 from audiosearch.ui.train.view import TrainView
-from audiosearch.workflows.classify import class_guide, trained_classifier
+from audiosearch.workflows.models.classifier import class_guide, trained_classifier
 from tests.learning.made_up import KINDS, add_sounds, sorted_sounds
 from tests.support import sounds
 
@@ -31,7 +31,7 @@ def view(qtbot, context, settle, played):
 
 @pytest.fixture
 def fill(context, settle, tmp_path, monkeypatch):
-    monkeypatch.setattr("audiosearch.workflows.evolve.needs_evolving", lambda session: False)
+    monkeypatch.setattr("audiosearch.workflows.evolving.evolve.needs_evolving", lambda session: False)
 
     def fill(entries):
         add_sounds(context.session, tmp_path, entries)

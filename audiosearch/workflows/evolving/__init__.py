@@ -1,0 +1,1 @@
+"""Evolving features, and trying them in search."""

@@ -1,0 +1,1 @@
+"""Writing matches and tables for other programs."""

@@ -1,0 +1,142 @@
+"""Noticing that the library's folders have changed, so that the window can scan them again."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from audiosearch.errors import LibraryError
+from audiosearch.library.scan import Bounds
+from audiosearch.workflows.indexing.folders import scan_bounds
+from audiosearch.workflows.session import Session
+
+_log = logging.getLogger(__name__)
+_LONGEST_WAIT = 60.0
+"""Seconds after which a folder that never goes quiet, or cannot be watched, is reported anyway."""
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileDeletedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
+]
+
+
+class _Watch(events.FileSystemEventHandler):
+    """One root, and when it changed."""
+
+    def __init__(self, root: str, bounds: Bounds) -> None:
+        self.root, self.bounds = root, bounds
+        self._identity = _identity(root)
+        self._observer: BaseObserver | None = None
+        self._first = self._last = math.inf
+        self._lock = threading.Lock()
+        self._start()
+        self._touch()  # For whatever happened before the watch began.
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        paths = (os.fsdecode(path) for path in (event.src_path, event.dest_path) if path)
+        if any(self.bounds.reaches(self.root, path) for path in paths):
+            self._touch()
+
+    def is_due(self, quiet: float) -> bool:
+        """True once for each burst of changes, when it is over."""
+        identity = _identity(self.root)
+        # No event tells that a drive came or went, and a watch ends when its folder is deleted.
+        if identity != self._identity or self._has_ended():
+            self._identity = identity
+            self.stop()
+            self._start()
+            self._touch()
+        with self._lock:
+            now = time.monotonic()
+            if identity is not None and self._observer is None:
+                self._first = min(self._first, now)
+            if now < self._last + quiet and now < self._first + _LONGEST_WAIT:
+                return False
+            self._first = self._last = math.inf
+            return True
+
+    def stop(self) -> None:
+        if self._observer is not None:
+            self._observer.stop()
+            self._observer.join()
+            self._observer = None
+
+    def _has_ended(self) -> bool:
+        return self._observer is not None and not all(part.is_alive() for part in self._observer.emitters)
+
+    def _start(self) -> None:
+        if self._identity is None:
+            return
+        observer = Observer()
+        try:
+            observer.schedule(self, self.root, recursive=True, event_filter=_CHANGES)
+            observer.start()
+        except OSError as error:
+            _log.warning("%r cannot be watched, and is scanned every minute instead: %s", self.root, error)
+        else:
+            self._observer = observer
+
+    def _touch(self) -> None:
+        with self._lock:
+            self._last = time.monotonic()
+            self._first = min(self._first, self._last)
+
+
+def _identity(folder: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+class Watcher:
+    """Calls ``on_change`` from its own thread with the roots to rescan, ``quiet`` seconds after they changed.
+
+    It follows the library as roots are added and removed, and reports each once when it starts to watch it.
+    Close it before the session.
+    """
+
+    def __init__(self, session: Session, on_change: Callable[[list[str]], None], quiet: float = 1.0) -> None:
+        self._session, self._on_change, self._quiet = session, on_change, quiet
+        self._watches: dict[str, _Watch] = {}
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(1.0)  # It may be stuck on a drive that has stopped answering.
+
+    def _run(self) -> None:
+        try:
+            while not self._closing.is_set():
+                with suppress(LibraryError):  # Whatever else uses the library reports it.
+                    self._follow_roots()
+                due = [root for root, watch in self._watches.items() if watch.is_due(self._quiet)]
+                if due and not self._closing.is_set():
+                    self._on_change(due)
+                self._closing.wait(self._quiet / 2)
+        finally:
+            for watch in self._watches.values():
+                watch.stop()
+
+    def _follow_roots(self) -> None:
+        bounds = scan_bounds(self._session.library)
+        for root in self._watches.keys() - set(bounds.roots):
+            self._watches.pop(root).stop()
+        for root in bounds.roots:
+            if root not in self._watches:
+                self._watches[root] = _Watch(root, bounds)
+            self._watches[root].bounds = bounds

@@ -1,0 +1,1 @@
+"""Answering queries, and showing how a match fits."""

@@ -1,0 +1,54 @@
+"""Groups of files that hold one recording, whatever their formats and levels. Nothing is ever deleted."""
+
+import numpy as np
+
+from audiosearch.analysis import STRIDE
+from audiosearch.arrays import Bools, Ints
+from audiosearch.errors import QueryError, UnreadableAudioError
+from audiosearch.progress import Job, Progress
+from audiosearch.search.copies import connected_groups, near_pairs
+from audiosearch.search.likeness import find_copies
+from audiosearch.search.recordings import same_throughout
+from audiosearch.search.tiles import Tiles
+from audiosearch.workflows.collection import Collection, FileRecord
+from audiosearch.workflows.searching.query import load_query
+from audiosearch.workflows.searching.search import engine_for
+from audiosearch.workflows.session import Session
+
+_WORTH_COMPARING = 0.4
+
+
+def find_duplicates(session: Session, job: Job) -> list[list[FileRecord]]:
+    """Each group has two files or more. Files and groups are in order of path."""
+    collection = session.collection()
+    corpus = collection.corpus
+    pairs = near_pairs(corpus, _WORTH_COMPARING)
+    tiles, proven = engine_for(session, corpus).tiles, np.zeros(len(pairs), bool)
+    sounds, starts = np.unique(pairs[:, 0], return_index=True)
+    for done, (sound, rows) in enumerate(
+        zip(sounds, np.split(np.arange(len(pairs)), starts[1:]), strict=False)
+    ):
+        job.report(Progress("Compare", done, len(sounds)))
+        proven[rows] = _are_copies(collection, tiles, sound, pairs[rows, 1])
+    groups: dict[int, list[FileRecord]] = {}
+    numbers = connected_groups(len(corpus), pairs[proven])
+    for file, sound in zip(collection.files, collection.file_sounds.tolist(), strict=True):
+        if sound >= 0:
+            groups.setdefault(numbers[sound], []).append(file)
+    return [files for files in groups.values() if len(files) > 1]
+
+
+def _are_copies(collection: Collection, tiles: Tiles, sound: int, others: Ints) -> Bools:
+    corpus = collection.corpus
+    if corpus.segment_offsets[sound + 1] - corpus.segment_offsets[sound] > 1:
+        sounds = np.append(sound, others)
+        starts = corpus.spans[corpus.segment_offsets[sounds], 0] // STRIDE * STRIDE
+        ends = corpus.spans[corpus.segment_offsets[sounds + 1] - 1, 1]
+        own, *rest = tiles.read(sounds, starts, ends)
+        return np.array([same_throughout(own, frames) for frames in rest])
+    # A short sound is decoded again, since its frames must be laid exactly on the other's.
+    try:
+        probe = load_query(collection.sound_files(sound)[0].path).probe()
+    except (UnreadableAudioError, QueryError):
+        return np.zeros(len(others), bool)
+    return np.isin(others, [hit.sound for hit in find_copies(probe, tiles, others)])

@@ -1,0 +1,102 @@
+"""The sound to search for: a file, a range of one, or a recording."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from audiosearch.arrays import Floats
+from audiosearch.audio.reader import open_audio, steered
+from audiosearch.errors import QueryError
+from audiosearch.features.extract import extract
+from audiosearch.progress import Job
+from audiosearch.search.probe import Probe
+
+MAX_QUERY_SECONDS = 3600
+_BLOCK = 2**18
+_LONGEST_BOX = 600
+_NOISE_MARGIN, _CONTRAST = 6, 15
+_KEPT_AROUND = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    samples: Floats
+    """Mono float32."""
+    rate: int
+    name: str
+    path: str | None = None
+    """None for a recording."""
+    offset: float = 0.0
+    """Where the samples start in the file or the recording, in seconds."""
+    _probes: dict[tuple[float, float] | None, Probe] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def duration(self) -> float:
+        return len(self.samples) / self.rate
+
+    def region(self, start: float, end: float) -> "Query":
+        """A part, in seconds from this query's start."""
+        first = max(round(start * self.rate), 0)
+        samples = self.samples[first : max(round(end * self.rate), first)]
+        return replace(self, samples=samples, offset=self.offset + first / self.rate)
+
+    def probe(self, band: tuple[float, float] | None = None, job: Job | None = None) -> Probe:
+        """The analysis of the query, or of one ``band`` in hertz. Raises `QueryError` if it is silent."""
+        if (probe := self._probes.get(band)) is None:
+            samples = self.samples if band is None else _only(self.samples, self.rate, band)
+            blocks = (samples[first : first + _BLOCK] for first in range(0, len(samples), _BLOCK))
+            analysis = extract(steered(blocks, job or Job()), self.rate)
+            if analysis.silence:
+                raise QueryError(f"{self.name} cannot be searched for. {analysis.silence}")
+            probe = self._probes[band] = Probe(samples, self.rate, analysis, band)
+        return probe
+
+
+def load_query(path: str, start: float = 0.0, end: float | None = None, job: Job | None = None) -> Query:
+    """Raises `UnreadableAudioError` with the reason, or `QueryError` past `MAX_QUERY_SECONDS`."""
+    name = os.path.basename(path)
+    too_long = QueryError(
+        f"{name} is longer than {MAX_QUERY_SECONDS // 60} minutes. Search for a part of it."
+    )
+    with open_audio(path, start, end) as stream:
+        limit = start + MAX_QUERY_SECONDS
+        # A header can lie, so the refusal rests on there being audio past the limit.
+        if min(stream.claimed_duration or 0, np.inf if end is None else end) > limit + 1:
+            with open_audio(path, limit, limit + 1) as beyond:
+                if any(map(len, beyond.mono_blocks())):
+                    raise too_long
+        samples = bytearray()
+        for block in steered(stream.mono_blocks(), job or Job()):
+            samples += block.data
+            if len(samples) > (MAX_QUERY_SECONDS + 1) * stream.rate * block.itemsize:
+                raise too_long
+        return Query(np.frombuffer(samples, np.float32), stream.rate, name, os.path.abspath(path), start)
+
+
+def recorded_query(samples: Floats, rate: int, name: str = "Recording") -> Query:
+    """A recording, without the silence or steady noise before and after the sound."""
+    if not np.any(samples):
+        raise QueryError("The recording is silent. Check that the microphone is not muted or blocked.")
+    samples, size = np.ascontiguousarray(samples, np.float32), max(rate // 50, 1)
+    frames = np.pad(samples, (0, -len(samples) % size), "edge").reshape(-1, size)
+    levels = 10 * np.log10(frames.var(axis=1) + 1e-20)
+    noise, peak = np.quantile(levels, 0.05), levels.max()
+    if peak - noise > _CONTRAST:
+        heard = np.flatnonzero(levels > max(noise + _NOISE_MARGIN, peak - 50))
+        around = int(_KEPT_AROUND * rate)
+        samples = samples[max(heard[0] * size - around, 0) : (heard[-1] + 1) * size + around]
+    return Query(samples, rate, name)
+
+
+def _only(samples: Floats, rate: int, band: tuple[float, float]) -> Floats:
+    low, high = band
+    if not 0 <= low < min(high, rate / 2):
+        raise QueryError(f"The query has no sound between {low:g} and {high:g} Hz.")
+    if len(samples) > _LONGEST_BOX * rate:
+        raise QueryError(f"A band can be chosen in at most {_LONGEST_BOX // 60} minutes of the query.")
+    size = 1 << (len(samples) + rate // 10).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    # Sloping edges, since sheer ones would ring.
+    gains = np.interp(hertz, [0.95 * low - 10, low, high, 1.05 * high + 10], [0, 1, 1, 0])
+    return np.fft.irfft(np.fft.rfft(samples, size) * gains)[: len(samples)].astype(np.float32)

@@ -1,0 +1,192 @@
+"""Answering a query from a library."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from audiosearch.analysis import FRAME_RATE, STRIDE, Corpus
+from audiosearch.arrays import Bools, Floats
+from audiosearch.errors import LibraryError
+from audiosearch.matches import Emphasis, Kind, Match, Mode
+from audiosearch.progress import Job
+from audiosearch.search.engine import Engine, Example, Request
+from audiosearch.search.hits import Hit
+from audiosearch.search.probe import Probe
+from audiosearch.search.ranking import rank
+from audiosearch.search.rehearsal import rehearse
+from audiosearch.workflows.collection import Collection, FileFilter, FileRecord, sound_positions
+from audiosearch.workflows.models.classifier import Prediction, predict_class
+from audiosearch.workflows.searching.lift import guides, lift_of
+from audiosearch.workflows.searching.query import Query
+from audiosearch.workflows.session import Session
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    top: int = 50
+    mode: Mode = Mode.AUTO
+    band: tuple[float, float] | None = None
+    """Search for this range of the query's frequencies alone, in hertz."""
+    emphasis: Emphasis = Emphasis()
+    filter: FileFilter | None = None
+    examples: tuple[Query, ...] = ()
+    """More instances of what is wanted."""
+    counterexamples: tuple[Query, ...] = ()
+    right: tuple[Match, ...] = ()
+    wrong: tuple[Match, ...] = ()
+    """These are left out, and sounds like them sink."""
+    exhaustive: bool = False
+    """Align the query with everything, not with a shortlist."""
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    matches: list[Match]
+    prediction: Prediction | None
+    """What the query sounds like, if a classifier is in use."""
+    descriptor: Floats
+
+    @property
+    def nothing_close(self) -> bool:
+        return all(match.kind is Kind.WEAK for match in self.matches)
+
+
+class Searcher:
+    """Usable from any thread."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def search(
+        self, query: Query, options: SearchOptions | None = None, job: Job | None = None
+    ) -> SearchResult:
+        options, collection = options or SearchOptions(), self.session.collection()
+        if not len(collection.corpus):
+            raise LibraryError("The library has no sounds to search. Add a folder, or connect its drive.")
+        files = collection.select(options.filter) if options.filter else None
+        probe = query.probe(options.band, job)
+        descriptors = self._completed(collection, probe)
+        matches = self._matches(collection, query, options, files, descriptors.mean(axis=0), job or Job())
+        prediction = predict_class(self.session, descriptors)
+        return SearchResult(list(islice(matches, options.top)), prediction, descriptors.mean(axis=0))
+
+    def occurrences(
+        self, query: Query, path: str, options: SearchOptions | None = None, job: Job | None = None
+    ) -> list[Match]:
+        """Every match in one file that is not weak, in order of time."""
+        options, collection = replace(options or SearchOptions(), exhaustive=True), self.session.collection()
+        files = np.zeros(len(collection.files), bool)
+        if (place := collection.place(path)) is not None:
+            files[place] = True
+        matches = self._matches(collection, query, options, files, None, job or Job())
+        return sorted(takewhile(lambda match: match.kind is not Kind.WEAK, matches), key=lambda m: m.start)
+
+    def describe(self, query: Query) -> Floats:
+        """(segments, columns) descriptors, with what a narrow band hides filled in from the library."""
+        return self._completed(self.session.collection(), query.probe())
+
+    def warm_up(self) -> None:
+        """Do now what the first search would wait for."""
+        rehearse()
+        if len((collection := self.session.collection()).corpus):
+            engine_for(self.session, collection.corpus)
+            guides(self.session, collection)
+
+    def _completed(self, collection: Collection, probe: Probe) -> Floats:
+        engine = engine_for(self.session, collection.corpus)
+        return engine.space.complete(probe.analysis.descriptors, engine.known_columns(probe))
+
+    def _matches(
+        self,
+        collection: Collection,
+        query: Query,
+        options: SearchOptions,
+        files: Bools | None,
+        descriptor: Floats | None,
+        job: Job,
+    ) -> Iterator[Match]:
+        """Best first, in the chosen ``files``. Models have a say if the completed ``descriptor`` is given."""
+        engine = engine_for(self.session, collection.corpus)
+        allowed = np.full(len(collection.corpus), files is None)
+        if files is not None:
+            allowed[collection.file_sounds[files & (collection.file_sounds >= 0)]] = True
+        if not allowed.any():
+            return
+        right, wrong = _as_hits(collection, options.right), _as_hits(collection, options.wrong)
+        liked, disliked = (
+            [Example(p.descriptor, p.mel) for p in (example.probe(options.band, job) for example in examples)]
+            for examples in (options.examples, options.counterexamples)
+        )
+        request = Request(
+            query.probe(options.band, job),
+            allowed,
+            options.mode,
+            options.top,
+            options.emphasis,
+            right=liked + _examples(engine, right),
+            wrong=disliked + _examples(engine, wrong),
+            effort=np.inf if options.exhaustive else 1.0,
+        )
+        evidence = engine.gather(request, job)
+        lift = (
+            None if descriptor is None else lift_of(self.session, collection, request, descriptor, evidence)
+        )
+        for hit in rank(engine, evidence, allowed, lift, confirmed=right, rejected=wrong):
+            holders = collection.sound_files(hit.sound)
+            if files is not None:
+                holders = [file for file in holders if files[collection.place(file.path)]]
+            for file in sorted(holders, key=lambda file: file.path != query.path):
+                yield _as_match(hit, file, collection.corpus)
+
+
+_engines: WeakKeyDictionary[Session, Engine] = WeakKeyDictionary()
+_building = threading.Lock()
+
+
+def engine_for(session: Session, corpus: Corpus) -> Engine:
+    """The same engine until the corpus changes."""
+    with _building:
+        if session not in _engines or _engines[session].corpus is not corpus:
+            _engines[session] = Engine(corpus, session.library.read_frames)
+        return _engines[session]
+
+
+def _as_hits(collection: Collection, matches: Sequence[Match]) -> list[Hit]:
+    """Those of the matches whose sounds are still in the library."""
+    positions = sound_positions(collection, np.array([match.sound_id for match in matches], np.int64))
+    return [
+        Hit(position, match.start * FRAME_RATE, match.end * FRAME_RATE, match.score, match.view)
+        for position, match in zip(positions.tolist(), matches, strict=True)
+        if position >= 0
+    ]
+
+
+def _examples(engine: Engine, hits: Sequence[Hit]) -> list[Example]:
+    if not hits:
+        return []
+    sounds, starts, ends = np.array([hit[:3] for hit in hits]).astype(np.intp).T
+    frames = engine.tiles.read(sounds, np.maximum(starts - STRIDE, 0) // STRIDE * STRIDE, ends + STRIDE)
+    descriptors = engine.corpus.descriptors[engine.segments_of(hits)].astype(np.float32)
+    return [Example(row, np.array(part.mel)) for row, part in zip(descriptors, frames, strict=True)]
+
+
+def _as_match(hit: Hit, file: FileRecord, corpus: Corpus) -> Match:
+    duration = float(corpus.durations[hit.sound])
+    end = min(round(hit.end / FRAME_RATE, 3), duration)
+    start = max(min(round(hit.start / FRAME_RATE, 3), end - 1 / FRAME_RATE), 0.0)
+    return Match(
+        file.path,
+        start,
+        end,
+        round(hit.score, 5),
+        hit.kind,
+        file.label,
+        duration,
+        int(corpus.sound_ids[hit.sound]),
+        hit.view,
+        (max(hit.query_start, 0) / FRAME_RATE, hit.query_end / FRAME_RATE),
+    )

@@ -1,0 +1,1 @@
+"""Fitting and validating the classifier, and proposing labels."""
