@@ -10,8 +10,7 @@ import numpy as np
 from audiosearch.arrays import Floats
 from audiosearch.audio.writer import write_wave
 from audiosearch.progress import Job, Progress
-from audiosearch.workflows.demo import sounds as demo_sounds
-from audiosearch.workflows.demo.sounds import INSTRUMENTS, RATE, finished
+from audiosearch.workflows.demo.sounds import INSTRUMENTS, RATE, bird_call, finished, noise
 from audiosearch.workflows.exporting.saving import save_new
 from audiosearch.workflows.session import default_library_folder
 
@@ -67,7 +66,7 @@ def _example(name: str, number: int) -> Floats:
 
 
 def _call(variation: float) -> Floats:
-    return finished(demo_sounds.bird_call(3100 * variation, 0.1 / variation, -0.4, 4), 0.4)
+    return finished(bird_call(3100 * variation, 0.1 / variation, -0.4, 4), 0.4)
 
 
 def _garden() -> Floats:
@@ -76,7 +75,7 @@ def _garden() -> Floats:
     gusts = np.interp(
         time, np.arange(0, TAKE_SECONDS + 1, 3), random.uniform(0.5, 1.3, TAKE_SECONDS // 3 + 1)
     )
-    take = 0.012 * gusts * demo_sounds.noise(random, TAKE_SECONDS, 300, 2.5)
+    take = 0.012 * gusts * noise(random, TAKE_SECONDS, 300, 2.5)
     events = [(at, _call(random.uniform(0.98, 1.02))) for at in CALL_TIMES]
     events += [(at, _example(name, number)) for name, uses in _OTHER_EVENTS.items() for at, number in uses]
     for at, sound in events:

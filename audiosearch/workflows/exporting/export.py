@@ -12,7 +12,7 @@ from audiosearch.audio.writer import copy_range
 from audiosearch.errors import ExportError, UnreadableAudioError
 from audiosearch.matches import Match
 from audiosearch.progress import Job, Progress
-from audiosearch.workflows.exporting import formats as export_formats
+from audiosearch.workflows.exporting import formats
 from audiosearch.workflows.exporting.formats import Row
 from audiosearch.workflows.exporting.saving import check_replaceable, save_new, save_text, short_stem
 from audiosearch.workflows.session import default_library_folder
@@ -28,10 +28,10 @@ class ExportFormat(NamedTuple):
 
 
 FORMATS = (
-    ExportFormat("csv", "Spreadsheet (CSV)", ".csv", export_formats.spreadsheet, False),
-    ExportFormat("raven", "Raven selection table", ".selections.txt", export_formats.raven_table, False),
-    ExportFormat("audacity", "Audacity labels", ".txt", export_formats.audacity_labels, True),
-    ExportFormat("textgrid", "Praat TextGrid", ".TextGrid", export_formats.textgrid, True),
+    ExportFormat("csv", "Spreadsheet (CSV)", ".csv", formats.spreadsheet, False),
+    ExportFormat("raven", "Raven selection table", ".selections.txt", formats.raven_table, False),
+    ExportFormat("audacity", "Audacity labels", ".txt", formats.audacity_labels, True),
+    ExportFormat("textgrid", "Praat TextGrid", ".TextGrid", formats.textgrid, True),
 )
 
 
@@ -47,15 +47,22 @@ def check_target(file: str | Path, format: str | None = None) -> ExportFormat:
 
 
 def export_matches(
-    results: Sequence[tuple[str, Sequence[Match]]], file: str | Path, format: str | None = None
+    results: Sequence[tuple[str, Sequence[Match]]],
+    file: str | Path,
+    format: str | None = None,
+    *,
+    band: tuple[float, float] | None = None,
 ) -> list[Path]:
     """Write each (query name, matches) to ``file``, replacing an earlier one, and return what was written.
 
     Audacity and Praat get a file for each matched audio file. Where there are several, they are saved
-    beside ``file``, named after it and the audio, and replace nothing.
+    beside ``file``, named after it and the audio, and replace nothing. Raven's boxes span the
+    ``band`` that was searched, in hertz.
     """
     file, chosen = Path(file), check_target(file, format)
-    rows = [Row(query, rank, match) for query, matches in results for rank, match in enumerate(matches, 1)]
+    rows = [
+        Row(query, rank, match, band) for query, matches in results for rank, match in enumerate(matches, 1)
+    ]
     by_path: dict[str, list[Row]] = {}
     for row in rows:
         by_path.setdefault(row.match.path, []).append(row)

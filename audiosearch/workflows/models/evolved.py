@@ -12,7 +12,8 @@ from audiosearch.learning.model import Calibration, Evidence
 from audiosearch.learning.vectors import class_means
 from audiosearch.library.models import Model
 from audiosearch.workflows.collection import Collection
-from audiosearch.workflows.models import classifier as classify
+from audiosearch.workflows.models.classifier import MODEL as CLASSIFIER_MODEL
+from audiosearch.workflows.models.classifier import class_guide
 from audiosearch.workflows.models.guide import (
     ClassIndex,
     Guide,
@@ -129,8 +130,8 @@ stored_ranker = model_loader(_MODEL, Ranker.of)
 
 def classifier_key(session: Session, collection: Collection) -> str:
     """Names the classifier that takes part in ranking; empty if none does."""
-    stored = session.model(classify.MODEL)
-    if stored is None or classify.class_guide(session, collection) is None:
+    stored = session.model(CLASSIFIER_MODEL)
+    if stored is None or class_guide(session, collection) is None:
         return ""
     return repr([stored.info["labels"], stored.info["options"]])
 

@@ -11,7 +11,7 @@ from audiosearch.errors import LabelError
 from audiosearch.features.columns import ONE_SHOT_WEIGHTS, WEIGHTS
 from audiosearch.learning.sampling import balanced_sample, groups_per_class
 from audiosearch.search.copies import copy_groups
-from audiosearch.workflows.collection import Collection, Status, once_per_collection, sound_positions
+from audiosearch.workflows.collection import Collection, Status, once_per_collection
 
 MAX_CLASSES = 1000
 MAX_EXAMPLES = 8000
