@@ -115,7 +115,7 @@ def search(
             results.append((os.path.abspath(path), matches))
             _show(path, matches, result.prediction and result.prediction.label, as_json)
         if export and results:
-            for written in exports.export_matches(results, export):
+            for written in exports.export_matches(results, export, band=band):
                 common.note(f"Saved {written}")
         if export_audio:
             exports.export_excerpts([match for _, matches in results for match in matches], export_audio, job)

@@ -9,7 +9,7 @@ from audiosearch.arrays import Floats, Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, FINE, HOP, MEL, RATE, TOP_LEVEL
 from audiosearch.features.bandwidth import upper_limit
 from audiosearch.features.descriptor import Measurements, referenced
-from audiosearch.features.fine import fine_cepstra, without_lasting_part
+from audiosearch.features.fine import fine_cepstra, remove_lasting_part
 from audiosearch.features.segments import NO_POWER, Segmenter, join
 from audiosearch.features.short_term import ENERGY, ShortTermMeter
 from audiosearch.features.sketches import sketch
@@ -123,4 +123,6 @@ class _FrameStore:
             if drop := min(round((top - peak) / DECIBELS_PER_LEVEL), TOP_LEVEL):
                 page = mel[number * PAGE_FRAMES : (number + 1) * PAGE_FRAMES]
                 page -= np.minimum(page, drop)
-        return Frames(mel, without_lasting_part(np.frombuffer(self._fine, np.int8).reshape(-1, FINE_SIZE)))
+        fine = np.frombuffer(self._fine, np.int8).reshape(-1, FINE_SIZE)
+        remove_lasting_part(fine)
+        return Frames(mel, fine)

@@ -48,20 +48,19 @@ def _store_direction(vector: Floats, stored: Ints) -> None:
 
 
 @kernel
-def without_lasting_part(cepstra: Ints) -> Ints:
+def remove_lasting_part(cepstra: Ints) -> None:
     """Take most of the surrounding 1.5 s out of each frame: strangers hold the same chords and hums."""
-    count = len(cepstra)
-    changing = np.zeros((count, FINE_SIZE), np.int8)
+    count, span = len(cepstra), 2 * _CONTEXT + 1
+    recent = np.zeros((span, FINE_SIZE), np.float32)
     around, vector = np.zeros(FINE_SIZE, np.float32), np.empty(FINE_SIZE, np.float32)
-    for t in range(-_CONTEXT, count):
-        if t + _CONTEXT < count:
+    for ahead in range(count + _CONTEXT):
+        oldest = recent[ahead % span]
+        for k in range(FINE_SIZE):
+            value = np.float32(cepstra[ahead, k] if ahead < count else 0)
+            around[k] += value - oldest[k]
+            oldest[k] = value
+        if ahead >= _CONTEXT:
+            frame = cepstra[ahead - _CONTEXT]
             for k in range(FINE_SIZE):
-                around[k] += cepstra[t + _CONTEXT, k]
-        if t > _CONTEXT:
-            for k in range(FINE_SIZE):
-                around[k] -= cepstra[t - _CONTEXT - 1, k]
-        if t >= 0:
-            for k in range(FINE_SIZE):
-                vector[k] = cepstra[t, k] - around[k] * (_LASTING_SHARE / np.float32(2 * _CONTEXT + 1))
-            _store_direction(vector, changing[t])
-    return changing
+                vector[k] = frame[k] - around[k] * (_LASTING_SHARE / np.float32(span))
+            _store_direction(vector, frame)

@@ -18,7 +18,7 @@ _CUT_OFF = 0.48
 """As a share of the lower rate."""
 _KAISER_SHAPE = 8
 """Rejects by 80 dB."""
-_BLOCKS = 20
+_BLOCKS, _PERIODS = 20, 128
 
 
 class Polyphase:
@@ -65,15 +65,17 @@ def resample(blocks: Iterable[Floats], source: int, target: int) -> Iterator[Flo
         yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
     else:
         convert = _polyphase(source, target)
-        held = np.zeros(convert.lead, np.float32)
-        waiting: list[Floats] = []
+        # Products of one size, whatever the blocks, since BLAS rounds differently for other sizes.
+        size = _PERIODS * convert.period
+        held, count = [np.zeros(convert.lead, np.float32)], 0
         for block in blocks:
-            # The last block waits for the padding, so that a short file takes one product.
-            if waiting:
-                held = np.concatenate([held, *waiting])
-                yield (output := convert(held))
-                held = held[len(output) * source // target :]
-            waiting = [block]
-        held = np.concatenate([held, *waiting, np.zeros(convert.period + convert.excess, np.float32)])
-        count = len(held) - convert.lead - convert.period - convert.excess
-        yield convert(held)[: round(count * target / source)]
+            held.append(block)
+            count += len(block)
+            if count >= size + convert.excess:
+                samples = np.concatenate(held)
+                while count >= size + convert.excess:
+                    yield convert(samples[: size + convert.excess])
+                    samples, count = samples[size:], count - size
+                held = [samples]
+        samples = np.concatenate([*held, np.zeros(convert.period + convert.excess, np.float32)])
+        yield convert(samples)[: round(count * target / source)]

@@ -13,6 +13,8 @@ _LENGTH, _HOP = 252, 126
 _HELD = 60 * FRAME_RATE
 _QUIET = 1e-4
 """Frames with less than this share of the peak power are trimmed from a segment's ends."""
+_ROOM_TONE, _OVER_FLOOR = 1e-3, 3
+"""So are those near a steady noise floor, if that is this far below the peak."""
 _INAUDIBLE = 1e-8
 """Segments with less than this share of the whole sound's peak power are dropped."""
 NO_POWER = 1e-26
@@ -24,7 +26,12 @@ def join(parts: list[Measurements]) -> Measurements:
 
 def audible_span(energy: Floats) -> tuple[int, int]:
     """The first and end frame of what is not silence, given each frame's power."""
-    audible = np.flatnonzero(energy >= energy.max() * _QUIET)
+    places = len(energy) // 10, len(energy) // 3
+    quietest, quiet = np.partition(energy, places)[list(places)]
+    peak = energy.max()
+    is_floor = quiet < min(peak * _ROOM_TONE, quietest * _OVER_FLOOR)
+    least = max(peak * _QUIET, quiet * _OVER_FLOOR * is_floor)
+    audible = np.flatnonzero(energy >= least)
     return int(audible[0]), int(audible[-1]) + 1
 
 

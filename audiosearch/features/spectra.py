@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +16,7 @@ PAGE_FRAMES = 128 * STRIDE
 """Large enough to hide the cost of a call, small enough to stay near the processor's cache."""
 _DECIMATE = Polyphase(RATE, FINE_RATE, crossings=9, blocks=8)
 MARGIN = FINE_WINDOW // 2 * RATE // FINE_RATE + _DECIMATE.lead
+_FEWEST_FOR_OFFSET = 400
 _TAIL = MARGIN + 2 * HOP
 
 
@@ -43,11 +45,25 @@ def _power(samples: Floats, window: Floats, hop: int, count: int, bins: int) -> 
     return _square(spectra.view(np.float32), bins)
 
 
+def without_offset(blocks: Iterable[Floats], rate: int) -> Iterable[Floats]:
+    """Take out a recorder's DC offset, which would otherwise click at both ends of the sound."""
+    blocks, head = iter(blocks), [np.empty(0, np.float32)]
+    while sum(map(len, head)) < rate and (block := next(blocks, None)) is not None:
+        head.append(block)
+    opening = head[-1] if len(head) <= 2 else np.concatenate(head)
+    sample = np.sort(opening[: rate : min(len(opening), rate) // 500 | 1])
+    offset = sample[len(sample) // 2] if len(sample) > _FEWEST_FOR_OFFSET else 0
+    # It is an offset if the sound also starts there. Otherwise it is a part of the waveform.
+    if offset and abs(opening[0] - offset) < abs(offset) / 2:
+        return (block - offset for block in chain(head, blocks))
+    return chain(head[1:], blocks)
+
+
 def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
     """Cut mono ``blocks`` of any sizes into pages. ``n`` samples at `RATE` give ``n // HOP + 1`` frames."""
     page_size = PAGE_FRAMES * HOP + MARGIN + _TAIL
     held: list[Floats] = [np.zeros(MARGIN, np.float32)]
-    for block in resample(blocks, rate, RATE):
+    for block in resample(without_offset(blocks, rate), rate, RATE):
         held.append(block)
         if sum(map(len, held)) >= page_size:
             samples = np.concatenate(held)

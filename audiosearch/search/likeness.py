@@ -18,18 +18,22 @@ from audiosearch.search.tiles import Tiles
 
 _COPY = 0.9
 """The most decibels by which a copy's levels differ on average."""
-_DEPTH = int(30 / DECIBELS_PER_LEVEL)
+_DEPTH = int(40 / DECIBELS_PER_LEVEL)
 _ONSET = int(12 / DECIBELS_PER_LEVEL)
 _LAGS = 2
 
 
 def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
-    """A hit for each of the ``sounds`` that is a copy of the whole query."""
-    corpus, hits = tiles.corpus, []
-    for sound in sounds.tolist():
+    """A hit for each sound identical to the query, and for each of ``sounds`` that is a copy of it."""
+    corpus, hits, own = tiles.corpus, [], probe.analysis
+    twins = np.flatnonzero(corpus.durations == own.duration)
+    twins = twins[
+        (corpus.descriptors[corpus.segment_offsets[twins], :4] == own.descriptors[0, :4]).all(axis=1)
+    ]
+    for sound in np.union1d(sounds, twins).tolist():
         rows = slice(*corpus.segment_offsets[sound : sound + 2])
         start, end = int(corpus.spans[rows][0, 0]), int(corpus.spans[rows][-1, 1])
-        if np.array_equal(corpus.descriptors[rows], probe.analysis.descriptors):
+        if np.array_equal(corpus.descriptors[rows], own.descriptors):
             hits.append(Hit(sound, start, end, 1.0, View.SOUND))
         elif probe.length <= WHOLE and abs(end - start - probe.length) <= probe.length / 2 + FRAME_RATE / 5:
             first = max(start - STRIDE, 0) // STRIDE * STRIDE

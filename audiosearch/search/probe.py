@@ -14,6 +14,7 @@ from audiosearch.features.bandwidth import lower_limit
 from audiosearch.features.extract import extract_frames
 from audiosearch.features.resampling import resample
 from audiosearch.features.segments import WHOLE
+from audiosearch.features.spectra import without_offset
 
 _DELAYS = (0.0, 0.75, 1.5, 2.25)
 """In frames. One of them lies within 3 ms of any library's frames, and one within 8 ms of its strides."""
@@ -84,7 +85,7 @@ class Probe:
     def _phases(self, first: int, end: int) -> list[Phase]:
         first, end = max(first - _MARGIN, 0), end + _MARGIN
         samples = self.samples[first * self.rate // FRAME_RATE : end * self.rate // FRAME_RATE]
-        samples = np.concatenate(list(resample([samples], self.rate, RATE)))
+        samples = np.concatenate(list(resample(without_offset([samples], self.rate), self.rate, RATE)))
         return [
             Phase(first - delay, extract_frames(np.pad(samples, (int(delay * HOP), 0)))) for delay in _DELAYS
         ]

@@ -40,6 +40,8 @@ class Proof(NamedTuple):
     """The similarity that another recording does not reach by chance. Short or steady sounds need more."""
     length: float
     """How many independent frames the passage has."""
+    trust: float
+    """How far a lead over other sounds counts. Little for a held note, which only its own pitch resembles."""
 
     @classmethod
     def of(cls, passage: Weighted) -> "Proof":
@@ -49,17 +51,20 @@ class Proof(NamedTuple):
         chance = max(float(np.tanh(_CERTAINTY / np.sqrt(length + 1e-6))), _LEAST_PROOF)
         # Every stroke of one cymbal rings in the same places.
         lasting = float(np.sum((weights @ frames / weights.sum()) ** 2))
-        return cls(chance + (1 - chance) * min(lasting, 0.9), length)
+        steadiness = float(np.interp(lasting, [0, 0.25, 0.5, 1], [0, 0.25, 0.85, 0.9]))
+        trust = min(length / _LONG_ENOUGH, 1) ** 2 * float(np.interp(lasting, [0.25, 0.4], [1, 0]))
+        return cls(chance + (1 - chance) * steadiness, length, trust)
 
     def scores(self, similarities: Floats, rival: float | None = None) -> Floats:
         """Standing far above a ``rival``, one of the best among other sounds, is evidence too."""
         lead = similarities - (_USUAL_RIVAL * self.needed if rival is None else rival)
-        trust = min(self.length / _LONG_ENOUGH, 1) ** 2
-        strength = similarities / self.needed + trust * np.clip(2 * (lead - 0.1), -0.08, 0.15)
+        strength = similarities / self.needed + self.trust * np.clip(2 * (lead - 0.1), -0.08, 0.15)
         scores = calibrated(similarities, similar_from=0.85 * self.needed)
         if self.length >= _LONG_ENOUGH / 2:
             likely = (strength >= 0.72) & (lead > 0.06)
-            scores = np.where(likely, LIKELY + 0.01 * similarities, np.minimum(scores, LIKELY - 0.01))
+        else:
+            likely = (similarities >= 0.8) & (lead > 0.08) & (self.length > 1)
+        scores = np.where(likely, LIKELY + 0.01 * similarities, np.minimum(scores, LIKELY - 0.01))
         proven = (strength >= 1) & (self.needed < 0.97)
         return np.where(proven, SAME + 0.08 * similarities, scores)
 

@@ -13,6 +13,7 @@ from tests.support.channels import pink_noise, room
 
 RATE = 44100
 EXCERPTS = 100
+ELSEWHERE = {"start": -9, "end": -9}
 
 
 def _tempo(samples, rate, rng):
@@ -98,7 +99,10 @@ def _hits(matches, truth):
 
 
 def occurrences(setup):
-    """Six sounds, 40 times each, 0 to 12 dB over half an hour of pink noise and rain, at speeds within 3%."""
+    """Six sounds, 40 times each, 0 to 12 dB over half an hour of pink noise and rain, at speeds within 3%.
+
+    The library also holds the two hours of music.
+    """
     rng, events, truth = np.random.default_rng(setup.seed), _events(setup), defaultdict(list)
     rain = np.concatenate([_load(c.path) for c in datasets.esc10(setup.data) if c.label == "rain"])
     rain = np.concatenate([soxr.resample(rain, 100, 100 + 4 * n, "LQ") for n in range(8)]) / rain.std()
@@ -110,7 +114,7 @@ def occurrences(setup):
         take[first : first + len(sound)] += sound / sound.std() * 10 ** (rng.uniform(0, 12) / 20)
         truth[name].append((first / RATE, (first + len(sound)) / RATE))
     path, library = save(setup.work / "take" / "take.wav", take / 100, RATE), setup.work / "take library"
-    command(library, "index", path.parent)
+    command(library, "index", path.parent, datasets.music(setup.debian)[0].parent)
     for name, sound in events.items():
         start, end = truth[name][0]
         sources = {
@@ -119,10 +123,15 @@ def occurrences(setup):
         }
         for source, samples in sources.items():
             (matches,) = search(library, [save(setup.work / "event.wav", samples, RATE)], top=300)
-            hits, offered = _hits(matches, truth[name]), np.array([m["kind"] != "weak" for m in matches])
+            anywhere = _hits([m if m["path"] == str(path) else m | ELSEWHERE for m in matches], truth[name])
+            matches = [match for match in matches if match["path"] == str(path)]
+            hits, offered = (
+                _hits(matches, truth[name]),
+                np.array([m["kind"] != "weak" for m in matches], bool),
+            )
             yield (
-                f"{name}, {source}: {hits[:40].sum()} of 40 in the top 40; "
-                f"not weak: {hits[offered].sum()} right, {(~hits[offered]).sum()} wrong"
+                f"{name}, {source}: {anywhere[:40].sum()} of 40 in the top 40; "
+                f"not weak in the take: {hits[offered].sum()} right, {(~hits[offered]).sum()} wrong"
             )
 
 

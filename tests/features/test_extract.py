@@ -37,12 +37,26 @@ def test_resampling_agrees_with_soxr_whatever_the_blocks(rate, blocks):
     np.testing.assert_allclose(ours[5000:11000], theirs[5000:11000], atol=1e-3)
 
 
-@given(st.lists(st.integers(0, len(MUSIC)), max_size=6))
-def test_block_sizes_leave_no_trace(cuts):
-    whole, pieces = extract([MUSIC], RATE), extract(np.split(MUSIC, sorted(cuts)), RATE)
+@given(st.lists(st.integers(0, len(MUSIC)), max_size=6), st.sampled_from([16000, RATE, 44100]))
+def test_block_sizes_leave_no_trace(cuts, rate):
+    whole, pieces = extract([MUSIC], rate), extract(np.split(MUSIC, sorted(cuts)), rate)
     np.testing.assert_array_equal(pieces.descriptors, whole.descriptors)
     np.testing.assert_array_equal(pieces.sketches, whole.sketches)
-    np.testing.assert_array_equal(pieces.frames.mel, extract_frames(MUSIC).mel)
+
+
+def test_a_querys_phases_are_framed_like_the_library():
+    np.testing.assert_array_equal(extract_frames(MUSIC).mel, extract([MUSIC], RATE).frames.mel)
+
+
+def test_a_dc_offset_is_not_sound():
+    samples = np.pad(stroke(0), 500)
+    assert distance(extract([samples], 44100), extract([samples + np.float32(0.2)], 44100)) < 0.05
+    assert extract([np.full(RATE, 0.3, np.float32)], 44100).silence
+
+
+def test_room_tone_is_trimmed():
+    (span,) = extract([take(3, [(1, MUSIC[RATE : RATE + RATE // 2])], noise=0.002)], RATE).spans
+    assert span / FRAME_RATE == pytest.approx([1, 1.5], abs=0.05)
 
 
 @given(st.integers(1, 4000), st.sampled_from([8000, 44100, 96000]), st.integers(0, 99), st.floats(-7, 5))

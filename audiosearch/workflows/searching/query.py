@@ -71,6 +71,8 @@ def load_query(path: str, start: float = 0.0, end: float | None = None, job: Job
             samples += block.data
             if len(samples) > (MAX_QUERY_SECONDS + 1) * stream.rate * block.itemsize:
                 raise too_long
+        if start and not samples:
+            raise QueryError(f"{name} has no audio from {start:g} s on.")
         return Query(np.frombuffer(samples, np.float32), stream.rate, name, os.path.abspath(path), start)
 
 

@@ -132,6 +132,10 @@ class Searcher:
             effort=np.inf if options.exhaustive else 1.0,
         )
         evidence = engine.gather(request, job)
+        if query.path is not None and (place := collection.place(query.path)) is not None:
+            # Among files with the same samples, the query's own comes first.
+            own = collection.file_sounds[place]
+            evidence.hits.sort(key=lambda hit: hit.sound != own)
         lift = (
             None if descriptor is None else lift_of(self.session, collection, request, descriptor, evidence)
         )
