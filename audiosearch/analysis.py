@@ -74,6 +74,12 @@ class Corpus:
         return len(self.sound_ids)
 
     @cached_property
+    def extents(self) -> Ints:
+        """(sounds, 2): each sound's first frame and end frame that are not silence."""
+        offsets = self.segment_offsets
+        return np.column_stack([self.spans[offsets[:-1], 0], self.spans[offsets[1:] - 1, 1]])
+
+    @cached_property
     def segment_sounds(self) -> Ints:
         """The position in this corpus of each segment's sound."""
         return np.repeat(np.arange(len(self)), np.diff(self.segment_offsets))

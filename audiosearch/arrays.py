@@ -1,5 +1,6 @@
 """The array types that cross module boundaries, and the few operations that every layer needs."""
 
+from collections.abc import Iterable, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,3 +23,16 @@ def best_first(scores: Floats, count: int) -> Ints:
     least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
     places = np.flatnonzero(scores >= least)
     return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def offsets_of(parts: Iterable[Sized]) -> Ints:
+    """Where each part starts once they are joined, and where the last ends."""
+    return np.cumsum([0, *map(len, parts)])
+
+
+def connected_groups(count: int, these: Ints, those: Ints) -> Ints:
+    """A group number for each of ``count`` items, once ``these`` are joined to ``those`` pair by pair."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(these)), (these, those)), (count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])

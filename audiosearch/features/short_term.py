@@ -5,7 +5,7 @@ import numpy as np
 from audiosearch.analysis import MEL_BANDS
 from audiosearch.arrays import Floats
 from audiosearch.features.bands import HOP, RATE, WINDOW, cosine_basis
-from audiosearch.features.spectra import MARGIN, Page
+from audiosearch.features.spectra import MARGIN, Page, hann
 from audiosearch.kernels import inner_kernel, kernel
 
 MFCC_COUNT = 13
@@ -37,7 +37,7 @@ _TINY = np.float32(1e-30)
 
 
 def _window_correlation() -> Floats:
-    correlation = np.fft.irfft(np.abs(np.fft.rfft(np.hanning(_PITCH_WINDOW + 1)[:-1])) ** 2)
+    correlation = np.fft.irfft(np.abs(np.fft.rfft(hann(_PITCH_WINDOW))) ** 2)
     return np.asarray(correlation[0] / correlation, np.float32)
 
 

@@ -77,12 +77,12 @@ def paginate(blocks: Iterable[Floats], rate: int) -> Iterator[Page]:
         yield Page(samples[first * HOP :], min(PAGE_FRAMES, frames - first))
 
 
-def _hann(size: int) -> Floats:
+def hann(size: int) -> Floats:
     return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
-_HANN = _hann(WINDOW)
-_FINE_HANN = _hann(FINE_WINDOW)
+_HANN = hann(WINDOW)
+_FINE_HANN = hann(FINE_WINDOW)
 
 
 @kernel

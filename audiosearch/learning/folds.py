@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, connected_groups
 from audiosearch.learning.sampling import groups_per_class, members, ranks_within, shuffled
 
 FOLDS = 5
@@ -72,8 +72,4 @@ def families(vectors: Floats, labels: Ints, groups: Ints) -> Ints:
 
 def _components(groups: Ints, these: Ints, those: Ints) -> Ints:
     """Each row's group once the groups of rows ``these`` and ``those`` are joined pair by pair."""
-    from scipy.sparse import coo_array, csgraph
-
-    count = int(groups.max()) + 1
-    links = coo_array((np.ones(len(these)), (groups[these], groups[those])), (count, count))
-    return np.asarray(csgraph.connected_components(links, directed=False)[1][groups])
+    return connected_groups(int(groups.max()) + 1, groups[these], groups[those])[groups]

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from audiosearch.analysis import STRIDE, Corpus
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Floats, Ints, connected_groups
 from audiosearch.features import columns
 from audiosearch.features.sketches import RECORDING
 from audiosearch.search import reference
@@ -14,6 +14,7 @@ _WEIGHTS = columns.WEIGHTS * columns.within(0, 3700)
 _WEIGHTS /= np.linalg.norm(_WEIGHTS)
 _NEAR = 0.16
 """In usual spreads. Re-encoding and resampling move a descriptor less than this."""
+_AGREEMENT, _OVER_CHANCE = 0.8, 0.08
 _AXES, _NEIGHBOURS, _BLOCK, _STEPS = 10, 8, 8192, 48
 
 _groups: WeakKeyDictionary[Corpus, Ints] = WeakKeyDictionary()
@@ -23,18 +24,11 @@ def copy_groups(corpus: Corpus) -> Ints:
     """A number for each sound, shared by likely copies. It errs towards joining, as validation needs."""
     if corpus not in _groups:
         pairs = near_pairs(corpus, _NEAR)
-        parts = np.array_split(pairs, len(pairs) // _BLOCK + 1)
-        alike = np.concatenate([_move_together(corpus, part) for part in parts])
-        _groups[corpus] = connected_groups(len(corpus), pairs[alike])
+        aligned, by_chance = agreements(corpus, pairs)
+        # Two takes of a steady noise have the same statistics, but do not agree moment by moment.
+        joined = pairs[(aligned > _AGREEMENT) | (aligned > by_chance + _OVER_CHANCE)]
+        _groups[corpus] = connected_groups(len(corpus), *joined.T)
     return _groups[corpus]
-
-
-def connected_groups(count: int, pairs: Ints) -> Ints:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
-    return np.asarray(connected_components(links, directed=False)[1])
 
 
 def near_pairs(corpus: Corpus, distance: float) -> Ints:
@@ -51,8 +45,7 @@ def near_pairs(corpus: Corpus, distance: float) -> Ints:
     found = KDTree(projected).query(projected, _NEIGHBOURS, distance_upper_bound=distance)[1]
     pairs = np.column_stack([np.repeat(np.arange(len(corpus)), _NEIGHBOURS), found.ravel()])
     pairs = np.unique(np.sort(pairs[(pairs[:, 1] < len(corpus)) & (pairs[:, 0] != pairs[:, 1])]), axis=0)
-    offsets = corpus.segment_offsets
-    lengths = (corpus.spans[offsets[1:] - 1, 1] - corpus.spans[offsets[:-1], 0])[pairs]
+    lengths = np.diff(corpus.extents)[pairs, 0]
     pairs = pairs[np.ptp(lengths, axis=1) <= 0.1 * lengths.max(axis=1, initial=0) + 5]
     gaps = [
         np.linalg.norm(points[block[:, 0]] - points[block[:, 1]], axis=1)
@@ -61,9 +54,14 @@ def near_pairs(corpus: Corpus, distance: float) -> Ints:
     return np.asarray(pairs[np.concatenate(gaps) <= distance])
 
 
-def _move_together(corpus: Corpus, pairs: Ints) -> Bools:
-    """Whether each pair's fine structure agrees moment by moment. Two takes of a steady noise don't."""
-    starts = corpus.sketch_offsets[pairs] + corpus.spans[corpus.segment_offsets[pairs], 0] // STRIDE
+def agreements(corpus: Corpus, pairs: Ints) -> Floats:
+    """(2, pairs): the share of recording sketch bits that agree with the starts aligned, and misaligned."""
+    parts = np.array_split(pairs, len(pairs) // _BLOCK + 1)
+    return np.concatenate([_agreements(corpus, part) for part in parts], axis=1)
+
+
+def _agreements(corpus: Corpus, pairs: Ints) -> Floats:
+    starts = corpus.sketch_offsets[pairs] + corpus.extents[pairs, 0] // STRIDE
     lengths = (corpus.sketch_offsets[pairs + 1] - starts).min(axis=1, keepdims=True).clip(1, _STEPS)
     steps, sketches = np.arange(_STEPS), corpus.sketches[RECORDING]
     first = sketches[starts[:, :1] + steps % lengths]
@@ -73,7 +71,7 @@ def _move_together(corpus: Corpus, pairs: Ints) -> Bools:
         return np.asarray(1 - np.bitwise_count(first ^ second).mean(axis=1) / 64)
 
     best = np.max([agreement(shift) for shift in range(-2, 3)], axis=0)
-    return np.asarray((best > 0.8) | (best > agreement(lengths // 2) + 0.08))
+    return np.array([best, agreement(lengths // 2)])
 
 
 def _points(corpus: Corpus) -> Floats:

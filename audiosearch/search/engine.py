@@ -29,12 +29,16 @@ _SOUND_SCALE = (-1, 0, 0.45, 0.9, 1), (0, 0.05, SIMILAR, 0.7, BEST_SIMILAR)
 """Statistics are weaker evidence than an alignment, until they agree almost exactly."""
 _SIMILAR_EVENT, _SIMILAR_SPOKEN_EVENT = 0.55, 0.8
 _NEIGHBOURS = 30
-_LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 200
+_LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 100
 _RECORDING_FRAMES, _FRAMES_PER_MATCH = 20_000, 400
-_PHRASE_FRAMES, _EVENT_CELLS = 120_000, 5_000_000
+_PHRASE_FRAMES, _EVENT_CELLS = 120_000, 12_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
-_NEAR = 0.8
-"""In usual spreads, the distance up to which the nearest sound is near."""
+_HEAD_START = 0.15
+"""Sketches are coarse, and the sound view helps to choose among the phrases that they favour."""
+_SPEECH_WEIGHTS = (-1, -0.5, 0.5), (0, 0.6, 0.95)
+"""From the log odds of speech to the weight of the phrase view."""
+_NEAR, _NEAR_AMONG = 0.8, 1.35
+"""Up to where the nearest sound is near: in usual spreads, and in distances among its own neighbours."""
 _FILLER = 0.05
 
 
@@ -99,7 +103,7 @@ class Engine:
 
         def scope(frames: float, likely: int, sounds: Bools = request.allowed) -> Scope:
             return Scope(
-                tiles, sounds[tiles.sounds], tiles.of_segments(nearest[:likely]), frames * request.effort, job
+                tiles, sounds[tiles.sounds], tiles.of_segments[nearest[:likely]], frames * request.effort, job
             )
 
         found = []
@@ -154,14 +158,16 @@ class Engine:
         # One short word is easily misjudged; the sounds that it resembles are a second opinion.
         own = reference.speech_odds(probe.descriptor[None])[0]
         odds = 0.4 * own + 0.6 * reference.speech_odds(self.corpus.descriptors[neighbours]).mean()
-        return float(np.interp(odds, [-1, -0.5, 0.5], [0, 0.6, 0.95])) if odds > -1 else 0.0
+        return float(np.interp(odds, *_SPEECH_WEIGHTS))
 
     def _phrase_hits(self, request: Request, scope: Scope, sound_scores: Floats, weight: float) -> list[Hit]:
         probe = request.probe
         long = probe.length > WHOLE
         mel = probe.passages[0][0].frames.mel if long else probe.mel
         examples = [mel, *(example.mel[:WHOLE] for example in request.right[:4])]
-        hits = find_phrases(examples, probe.box or phrase.BAND, scope)
+        head_starts = np.zeros(len(self.tiles.sounds), np.float32)
+        np.maximum.at(head_starts, self.tiles.of_segments, sound_scores * np.float32(_HEAD_START))
+        hits = find_phrases(examples, probe.box or phrase.BAND, scope._replace(head_starts=head_starts))
         likeness = sound_scores[self.segments_of(hits)].tolist()
         return [
             hit._replace(score=weight * hit.score + (1 - weight) * score)
@@ -196,6 +202,6 @@ def _ceiling(liked: Floats, neighbours: Floats, weights: Floats) -> float:
     if len(neighbours) >= _NEIGHBOURS:
         # Where the library's own sounds lie far apart, as notes of an instrument do, near means more.
         among = np.sort(reference.distances(neighbours[:8], neighbours, weights))[:, 1]
-        near = max(near, 1.35 * float(np.median(among)))
+        near = max(near, _NEAR_AMONG * float(np.median(among)))
     distance = reference.distances(liked, neighbours, weights).min()
     return float(np.interp(distance / near, [0.8, 1, 1.2], [BEST_SIMILAR, SIMILAR, 0.25]))

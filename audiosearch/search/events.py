@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from audiosearch.analysis import FRAME_RATE, MEL_BANDS
-from audiosearch.arrays import Floats, Ints
+from audiosearch.analysis import FRAME_RATE, MEL_BANDS, STRIDE
+from audiosearch.arrays import Floats, Ints, offsets_of
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL, relative_decibels
 from audiosearch.features.salience import background
 from audiosearch.features.sketches import EVENT, strongest_of_stride
 from audiosearch.kernels import kernel
 from audiosearch.matches import View
-from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
+from audiosearch.search.hits import Hit, calibrated, hits_from
 from audiosearch.search.passages import Found, locate
 from audiosearch.search.tiles import Pattern, Scope, Window
 
@@ -31,6 +31,7 @@ _OTHER_BANDS = np.float32(0.3)
 _NOISE_PER_CELL, _NOISE = 0.3, 250
 """Squared decibels added to what is seen, so that a faint wobble of the right shape is no match."""
 _CLEAR_RUN, _SHARE_OF_CLEAR = 5, 0.72
+_LEADS, _SAMPLED_BANDS = 10, 4
 _WORTH_SHOWING = 0.33
 
 
@@ -68,9 +69,6 @@ def find_events(events: Sequence[Event], scope: Scope, *, similar_from: float, b
     templates = [
         np.pad(levels[rows], ((_EDGE, _EDGE), (0, 0)), constant_values=_ABSENT) for levels, rows in events
     ]
-    coarse = strongest_of_stride(templates[0])
-    strong = coarse > -10
-    pattern = Pattern.of(strong, strong | ((coarse < -30) & (coarse.max(axis=0) > -20)))
     others = np.float32(0) if boxed else _OTHER_BANDS
 
     def look(windows: list[Window]) -> list[Found]:
@@ -84,13 +82,30 @@ def find_events(events: Sequence[Event], scope: Scope, *, similar_from: float, b
             scans.append(found.best(0, or_above=_WORTH_SHOWING))
         return scans
 
-    batches = scope.examine(EVENT, pattern, max(map(len, templates)), look)
+    margin, tiles = max(map(len, templates)), scope.tiles
+    patterns = [_pattern(templates[0][phase:], boxed=boxed) for phase in range(STRIDE)]
+    chosen = scope.shortlist(EVENT, patterns)
+    batches = scope.examine(chosen, margin, look)
+    # Where a take holds the event once, it holds it again, also where the sketches missed it.
+    best = Found.join(found for batch in batches for found in batch).best(_LEADS, or_above=np.inf)
+    unseen = np.isin(tiles.sounds, best.sounds[best.similarities >= similar_from])
+    unseen[chosen] = False
+    if unseen.any():
+        batches += scope.examine(scope._replace(allowed=unseen).shortlist(EVENT, patterns), margin, look)
     scans = [Found.join(parts) for parts in zip(*batches, strict=True)]
     sounds, starts, ends, similarities = Found.join(scans)
     # Beside a run of clear occurrences, a fair likeness is some other sound.
     clear = np.sort(scans[0].similarities)[-_CLEAR_RUN:][:1]
     scores = calibrated(similarities, similar_from=max(similar_from, *(_SHARE_OF_CLEAR * clear), 0))
     return hits_from(View.EVENT, sounds, starts, ends, scores)
+
+
+def _pattern(template: Floats, *, boxed: bool) -> Pattern:
+    """The event's peaks stand out; its own bands elsewhere, and a sample of the others, do not."""
+    coarse = strongest_of_stride(template)
+    strong, watched = coarse > -10, coarse.max(axis=0) > -20
+    watched[::_SAMPLED_BANDS] |= not boxed
+    return Pattern.of(strong, strong | ((coarse < -30) & watched))
 
 
 @kernel

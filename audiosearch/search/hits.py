@@ -1,6 +1,5 @@
 """Candidate matches, as the views produce them and the ranking merges them."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +40,6 @@ def hits_from(
 ) -> list[Hit]:
     rows = zip(sounds.tolist(), starts.tolist(), ends.tolist(), scores.tolist(), strict=True)
     return [Hit(*row, view) for row in rows]
-
-
-def offsets_of(parts: Iterable[Sequence[object] | Ints | Floats]) -> Ints:
-    return np.cumsum([0, *map(len, parts)])
 
 
 @kernel

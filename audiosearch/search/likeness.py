@@ -32,12 +32,11 @@ def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
     ]
     for sound in np.union1d(sounds, twins).tolist():
         rows = slice(*corpus.segment_offsets[sound : sound + 2])
-        start, end = int(corpus.spans[rows][0, 0]), int(corpus.spans[rows][-1, 1])
+        start, end = corpus.extents[sound].tolist()
         if np.array_equal(corpus.descriptors[rows], own.descriptors):
             hits.append(Hit(sound, start, end, 1.0, View.SOUND))
         elif probe.length <= WHOLE and abs(end - start - probe.length) <= probe.length / 2 + FRAME_RATE / 5:
-            first = max(start - STRIDE, 0) // STRIDE * STRIDE
-            mel = tiles.read(np.array([sound]), np.array([first]), np.array([end + STRIDE]))[0].mel
+            mel = tiles.read([(sound, start - STRIDE, end + STRIDE)])[0].mel
             low, high = probe.band
             bands = MEL.bands_within(low, 0.9 * min(high, corpus.bandwidths[sound]))
             distance = min(

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Floats, Ints, offsets_of
 from audiosearch.features import phrase
 from audiosearch.features.sketches import PHRASE, TILE, project_phrase
 from audiosearch.kernels import kernel
 from audiosearch.matches import View
 from audiosearch.search.dtw import whole_costs
-from audiosearch.search.hits import Hit, calibrated, hits_from, offsets_of
+from audiosearch.search.hits import Hit, calibrated, hits_from
 from audiosearch.search.passages import Weighted, locate
 from audiosearch.search.tiles import Pattern, Scope, Window
 
@@ -29,8 +29,9 @@ def find_phrases(examples: Sequence[Ints], band: tuple[float, float], scope: Sco
     views = [weighted_phrase(mel, band) for mel in examples]
     queries = [view.cut(view.counted()) for view in views]
     frames, weights = queries[0]
-    pattern = Pattern.of_signs(project_phrase(frames[::STRIDE]), weights[::STRIDE] > 0.2)
-    batches = scope.examine(PHRASE, pattern, len(frames) + phrase.CONTEXT, partial(_look, queries, band))
+    signs, phases = project_phrase(frames), [slice(k, None, STRIDE) for k in range(min(STRIDE, len(frames)))]
+    chosen = scope.shortlist(PHRASE, [Pattern.of_signs(signs[rows], weights[rows] > 0.2) for rows in phases])
+    batches = scope.examine(chosen, len(frames) + phrase.CONTEXT, partial(_look, queries, band))
     return [hit for hits in batches for hit in hits]
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE, Frames
-from audiosearch.arrays import Floats, best_first, unit_rows
+from audiosearch.arrays import Floats, best_first, offsets_of, unit_rows
 from audiosearch.features.bands import FINE, MEL, relative_decibels
 from audiosearch.features.segments import WHOLE
 from audiosearch.features.sketches import RECORDING, strongest_of_stride
 from audiosearch.matches import View
-from audiosearch.search.hits import BEST_SIMILAR, SAME, Hit, calibrated, offsets_of
+from audiosearch.search.hits import BEST_SIMILAR, SAME, Hit, calibrated
 from audiosearch.search.passages import Found, Weighted, locate
 from audiosearch.search.probe import Phase, Probe
 from audiosearch.search.tiles import Pattern, Scope, Tiles, Window
@@ -20,9 +20,12 @@ from audiosearch.search.tiles import Pattern, Scope, Tiles, Window
 _BANDS = MEL.bands_within(FINE.edges[0], FINE.edges[-1])
 _SILENT, _LOUD = -42, -24
 """Decibels below the peak between which a frame comes to count."""
-_PARTS, _PART, _AGREEMENT = 12, 80, 0.6
+_PARTS, _PART, _AGREEMENT = 12, 5 * FRAME_RATE, 0.6
 _LEAST_PROOF, _CERTAINTY = 0.385, 3.1
 _LONG_ENOUGH, _BEST = 25, 8
+_UNPROVABLE = 0.97
+_LIKELY_STRENGTH, _LIKELY_BRIEF, _LIKELY_LEAD = 0.72, 0.8, 0.07
+"""Short of proof: the share of it, or a brief passage's similarity; and the lead over other sounds."""
 _RIVAL_RANK, _USUAL_RIVAL = 5, 0.75
 LIKELY = BEST_SIMILAR - 0.01
 """The least score of a match that is probably the same recording, but too noisy to be sure."""
@@ -61,26 +64,26 @@ class Proof(NamedTuple):
         strength = similarities / self.needed + self.trust * np.clip(2 * (lead - 0.1), -0.08, 0.15)
         scores = calibrated(similarities, similar_from=0.85 * self.needed)
         if self.length >= _LONG_ENOUGH / 2:
-            likely = (strength >= 0.72) & (lead > 0.06)
+            likely = (strength >= _LIKELY_STRENGTH) & (lead > _LIKELY_LEAD)
         else:
-            likely = (similarities >= 0.8) & (lead > 0.08) & (self.length > 1)
+            likely = (similarities >= _LIKELY_BRIEF) & (lead > _LIKELY_LEAD) & (self.length > 1)
         scores = np.where(likely, LIKELY + 0.01 * similarities, np.minimum(scores, LIKELY - 0.01))
-        proven = (strength >= 1) & (self.needed < 0.97)
+        proven = (strength >= 1) & (self.needed < _UNPROVABLE)
         return np.where(proven, SAME + 0.08 * similarities, scores)
 
 
-def same_throughout(first: Frames, second: Frames) -> bool:
-    """Whether two long sounds that start within a second of each other agree in nearly every part."""
-    reach = FRAME_RATE // STRIDE
-    starts = np.linspace(0, max(len(first.fine) - _PART, 0), _PARTS).astype(int)
-    agreed = []
-    for start in starts.tolist():
-        part = weighted_fine(
-            Frames(first.mel[start * STRIDE : (start + _PART) * STRIDE], first.fine[start : start + _PART])
+def same_throughout(tiles: Tiles, sound: int, other: int) -> bool:
+    """Whether two long sounds agree in nearly every part, once their starts are within a second."""
+    (first, end), (other_first, _) = tiles.corpus.extents[[sound, other]].tolist()
+    places, agreed = np.linspace(0, max(end - first - _PART, 0), _PARTS).astype(int).tolist(), []
+    for place in places:
+        here, there = first + place, other_first + place
+        own, theirs = tiles.read(
+            [(sound, here, here + _PART), (other, there - FRAME_RATE, there + _PART + FRAME_RATE)]
         )
-        target = unit_rows(second.fine[max(start - reach, 0) : start + _PART + reach])
+        part, target = weighted_fine(own), unit_rows(theirs.fine)
         if part.weights.any() and part.frames.any() and len(target):
-            agreed.append(part.scan(target, np.array([0, len(target)]))[0].max() >= _AGREEMENT)
+            agreed.append(part.scan(target, offsets_of([target]))[0].max() >= _AGREEMENT)
     return bool(agreed) and np.mean(agreed) >= 0.9
 
 
@@ -115,7 +118,7 @@ def _find_passage(
         ], _inside(phases, shorter) if whole else []
 
     pattern = Pattern.of_signs(passages[0].frames, passages[0].weights > 0.5)
-    batches = scope.examine(RECORDING, pattern, rows * STRIDE, look)
+    batches = scope.examine(scope.shortlist(RECORDING, [pattern]), rows * STRIDE, look)
     scans = [Found.join(parts) for parts in zip(*(found for found, _ in batches), strict=True)]
     proof, rival = Proof.of(passages[0]), _rival(Found.join(scans))
     for phase, found, counted in zip(phases, scans, spans, strict=True):
@@ -138,7 +141,7 @@ def _with_quiet_ends(hit: Hit, probe: Probe, tiles: Tiles) -> Hit:
     if (hit.query_start, hit.query_end) != probe.span or max(before, after) < STRIDE:
         return hit
     first = max(int(hit.start) - before, 0) // STRIDE * STRIDE
-    mel = tiles.read(*np.array([[hit.sound], [first], [int(hit.end) + after]]))[0].mel
+    mel = tiles.read([(hit.sound, first, int(hit.end) + after)])[0].mel
     levels, start, end = relative_decibels(mel).max(axis=1), int(hit.start) - first, int(hit.end) - first
     if (levels[max(start - before + STRIDE, 0) : max(start - STRIDE, 0)] < _LOUD).all():
         hit = hit._replace(start=hit.start - before)
@@ -154,7 +157,7 @@ def _inside(phases: Sequence[Phase], windows: Sequence[Window]) -> list[Hit]:
         view = weighted_fine(window.frames)
         rows = view.counted()
         sound = view.cut(rows)
-        if rows.stop == 0 or (proof := Proof.of(sound)).needed > 0.95:
+        if rows.stop == 0 or (proof := Proof.of(sound)).needed >= _UNPROVABLE:
             continue
         similarities, starts = sound.scan(target, offsets)
         last = int(similarities.argmax())

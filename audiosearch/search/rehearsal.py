@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from audiosearch.analysis import STRIDE, Corpus, Frames
+from audiosearch.arrays import offsets_of
 from audiosearch.features.bands import RATE
 from audiosearch.features.extract import extract
 from audiosearch.matches import Mode
@@ -23,10 +24,10 @@ def rehearse() -> None:
         np.arange(len(sounds)),
         np.array([sound.duration for sound in sounds]),
         np.array([sound.bandwidth for sound in sounds]),
-        np.cumsum([0, *(len(sound.spans) for sound in sounds)]),
+        offsets_of(sound.spans for sound in sounds),
         np.concatenate([sound.spans for sound in sounds]),
         np.concatenate([sound.descriptors for sound in sounds]),
-        np.cumsum([0, *(len(sound.frames.fine) for sound in sounds)]),
+        offsets_of(sound.frames.fine for sound in sounds),
         np.concatenate([sound.sketches for sound in sounds], axis=1),
     )
 

@@ -1,14 +1,15 @@
 """The first pass: subsequence DTW on 64-bit sketches says which tiles of the library to align exactly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba.extending import intrinsic
 
 from audiosearch.analysis import STRIDE, Corpus, FrameReader, Frames
-from audiosearch.arrays import Bools, Floats, Ints
+from audiosearch.arrays import Bools, Floats, Ints, best_first
 from audiosearch.features.sketches import TILE, pack
 from audiosearch.kernels import kernel
 from audiosearch.progress import Job, worker_count
@@ -16,7 +17,7 @@ from audiosearch.progress import Job, worker_count
 _STEPS = TILE // STRIDE
 _OVERHEAD = 40
 """Fetching a tile takes as long as aligning this many frames."""
-_MOST_ROWS = 40
+_MOST_ROWS, _ROWS_OF_PHASES = 40, 54
 _BLOCK = 2048
 _SHARE = 250_000
 """Sketches that one thread scans at a time."""
@@ -71,36 +72,27 @@ class Tiles:
         )
         self.lengths = np.diff(self._bounds) * STRIDE
 
-    def of_segments(self, segments: Ints) -> Ints:
-        middles = self.corpus.spans[segments].sum(axis=1) // 2
-        return np.asarray(self.offsets[self.corpus.segment_sounds[segments]] + middles // TILE)
-
-    def shortlist(self, view: int, pattern: Pattern, allowed: Bools, frames: float) -> Ints:
-        """The most promising ``allowed`` tiles, up to so many ``frames``."""
-        candidates = np.flatnonzero(allowed)
-        prices = self.lengths + _OVERHEAD
-        if prices[candidates].sum() <= frames:
-            return candidates
-        ranked = candidates[np.argsort(self._costs(view, pattern)[candidates], kind="stable")]
-        return ranked[: np.searchsorted(np.cumsum(prices[ranked]), frames) + 1]
+    @cached_property
+    def of_segments(self) -> Ints:
+        """The tile that holds each segment's middle."""
+        middles = self.corpus.spans.sum(axis=1) // 2
+        return np.asarray(self.offsets[self.corpus.segment_sounds] + middles // TILE)
 
     def windows(self, tiles: Ints, margin: int) -> list[Window]:
-        margin = -(-margin // STRIDE) * STRIDE
-        sounds, firsts = self.sounds[tiles], self.firsts[tiles]
-        starts = np.maximum(firsts - margin, 0)
-        frames = self.read(sounds, starts, firsts + TILE + margin)
-        return list(map(Window, sounds.tolist(), starts.tolist(), frames, firsts.tolist()))
+        sounds, firsts = self.sounds[tiles].tolist(), self.firsts[tiles].tolist()
+        starts = [max(first - margin, 0) // STRIDE * STRIDE for first in firsts]
+        frames = self.read(zip(sounds, starts, (first + TILE + margin for first in firsts), strict=True))
+        return list(map(Window, sounds, starts, frames, firsts))
 
-    def read(self, sounds: Ints, starts: Ints, ends: Ints) -> list[Frames]:
-        ends = np.minimum(
-            ends, (self.corpus.sketch_offsets[sounds + 1] - self.corpus.sketch_offsets[sounds]) * STRIDE
-        )
-        return self._read(
-            list(zip(self.corpus.sound_ids[sounds].tolist(), starts.tolist(), ends.tolist(), strict=True))
-        )
+    def read(self, ranges: Iterable[tuple[int, int, int]]) -> list[Frames]:
+        """The frames of each (sound, first frame, end frame), from the `STRIDE` before the first."""
+        sounds, firsts, ends = np.array(list(ranges), np.intp).reshape(-1, 3).T
+        offsets, firsts = self.corpus.sketch_offsets, np.maximum(firsts, 0) // STRIDE * STRIDE
+        ends = np.minimum(ends, (offsets[sounds + 1] - offsets[sounds]) * STRIDE)
+        return self._read(np.column_stack([self.corpus.sound_ids[sounds], firsts, ends]).tolist())
 
-    def _costs(self, view: int, pattern: Pattern) -> Ints:
-        """Paths may run from one sound into the next; each counts for the tile that holds its middle."""
+    def distances(self, view: int, pattern: Pattern) -> Floats:
+        """For each tile, the least share of sure bits that differ along a path whose middle lies in it."""
         sketches, half = self.corpus.sketches[view], len(pattern.bits) // 2
         costs = np.full(len(sketches) + half, _UNREACHED)
 
@@ -108,7 +100,8 @@ class Tiles:
             _scan(pattern.bits, pattern.sure, sketches, first, min(first + _SHARE, len(sketches)), costs)
 
         _on_all_cores(scan, range(0, len(sketches), _SHARE))
-        return np.minimum.reduceat(costs[half:], self._bounds[:-1])
+        compared = max(int(np.bitwise_count(pattern.sure).sum()), 1)
+        return np.asarray(np.minimum.reduceat(costs[half:], self._bounds[:-1]) / compared)
 
 
 class Scope(NamedTuple):
@@ -120,12 +113,24 @@ class Scope(NamedTuple):
     """Tiles that are aligned whatever the first pass says."""
     frames: float
     job: Job
+    head_starts: Floats | float = 0.0
+    """Taken off each tile's distance in the first pass."""
 
-    def examine(
-        self, view: int, pattern: Pattern, margin: int, look: Callable[[list[Window]], Result]
-    ) -> list[Result]:
-        """What ``look`` finds in each batch of the shortlisted windows. Batches bound the memory."""
-        chosen = np.union1d(self.tiles.shortlist(view, pattern, self.allowed, self.frames), self.likely)
+    def shortlist(self, view: int, patterns: Sequence[Pattern]) -> Ints:
+        """The most promising tiles. ``patterns`` are phases of one query, of which a short one uses several."""
+        candidates = np.flatnonzero(self.allowed)
+        prices = self.tiles.lengths + _OVERHEAD
+        if prices[candidates].sum() > self.frames:
+            used = patterns[: max(_ROWS_OF_PHASES // len(patterns[0].bits), 1)]
+            distances = np.mean([self.tiles.distances(view, pattern) for pattern in used], axis=0)
+            ranked = candidates[
+                best_first((self.head_starts - distances)[candidates], int(self.frames // _OVERHEAD) + 1)
+            ]
+            candidates = ranked[: np.searchsorted(np.cumsum(prices[ranked]), self.frames) + 1]
+        return np.union1d(candidates, self.likely)
+
+    def examine(self, chosen: Ints, margin: int, look: Callable[[list[Window]], Result]) -> list[Result]:
+        """What ``look`` finds in each batch of the tiles' windows. Batches bound the memory."""
         firsts = np.unique(np.cumsum(self.tiles.lengths[chosen]) // _BATCH, return_index=True)[1]
 
         def examine_batch(batch: Ints) -> Result:

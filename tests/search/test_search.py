@@ -18,7 +18,7 @@ from audiosearch.workflows.searching.search import Searcher, SearchOptions
 from tests.support.channels import band_pass, room
 from tests.support.libraries import indexed_session
 from tests.support.scenes import RATE, chirp, stroke, take, tune, word
-from tests.support.sounds import sparse_wave
+from tests.support.sounds import sparse_wave, tone, write
 
 TUNE = tune(40, seed=2)
 
@@ -117,6 +117,41 @@ def test_each_occurrence_is_one_match(session, sounds, call, times):
     )
 
 
+def test_a_take_is_searched_through_once_the_shortlist_has_found_the_event_in_it(session, monkeypatch):
+    monkeypatch.setattr(engine, "_EVENT_CELLS", 25 * 2500)
+    assert [name(match) for match in find(session, chirp(6000, 8000), top=8)] == ["field/take"] * 8
+
+
+def test_a_brief_clean_excerpt_finds_its_source(session):
+    for start in (4.11, 17.52, 30.03):
+        first = find(session, TUNE[int(start * RATE) :][: int(0.35 * RATE)])[0]
+        assert (name(first), first.start) == ("tunes/2", pytest.approx(start, abs=0.1))
+
+
+def test_among_files_with_the_same_samples_the_query_comes_first(tmp_path):
+    paths = [
+        write(tmp_path / "sounds" / f"twin.{kind}", np.round(stroke(0) * 32768).astype(np.int16), 44100)
+        for kind in ("wav", "flac", "aiff")
+    ]
+    with indexed_session(tmp_path / "library", tmp_path / "sounds") as session:
+        for path in paths:
+            matches = Searcher(session).search(load_query(path)).matches
+            assert (matches[0].path, [match.score for match in matches]) == (path, [1, 1, 1])
+
+
+def test_another_instrument_on_the_same_note_is_not_the_same_recording(tmp_path):
+    def note(seed):
+        rng = np.random.default_rng(seed)
+        partials = sum(rng.uniform(0.3, 1) / k * tone(4, 130.8 * k, RATE) for k in range(1, 25))
+        return 0.2 * partials + take(4, [], seed, noise=0.02)
+
+    for seed in range(6):
+        write(tmp_path / "sounds" / f"{seed}.wav", note(seed) if seed == 0 else tune(4, seed), RATE)
+    with indexed_session(tmp_path / "library", tmp_path / "sounds") as session:
+        first = find(session, note(9))[0]
+    assert (Path(first.path).stem, first.kind is Kind.SAME) == ("0", False)
+
+
 def test_a_box_finds_the_call_above_the_traffic(session):
     mixed = take(0.5, [(0.1, 0.05 * chirp(6000, 8000)), (0.1, chirp(90, 50))], noise=0.002)
     for band, first_time in (((5000, 9000), 3), ((30, 200), 6)):
@@ -201,8 +236,8 @@ def test_an_excerpts_path_is_its_diagonal(session):
 def test_silent_queries_get_a_message(session):
     with pytest.raises(QueryError, match="only silence"):
         find(session, np.zeros(RATE))
-    with pytest.raises(QueryError, match="muted"):
-        recorded_query(np.zeros(RATE, np.float32), RATE)
+    with pytest.raises(QueryError, match="only silence"):
+        recorded_query(np.zeros(RATE, np.float32), RATE).probe()
 
 
 def test_a_recording_loses_the_noise_around_its_sound():

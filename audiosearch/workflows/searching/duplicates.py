@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from audiosearch.analysis import STRIDE
-from audiosearch.arrays import Bools, Ints
+from audiosearch.analysis import FRAME_RATE
+from audiosearch.arrays import Bools, Ints, connected_groups
 from audiosearch.errors import QueryError, UnreadableAudioError
 from audiosearch.progress import Job, Progress
-from audiosearch.search.copies import connected_groups, near_pairs
+from audiosearch.search.copies import agreements, near_pairs
 from audiosearch.search.likeness import find_copies
 from audiosearch.search.recordings import same_throughout
 from audiosearch.search.tiles import Tiles
@@ -16,6 +16,8 @@ from audiosearch.workflows.searching.search import engine_for
 from audiosearch.workflows.session import Session
 
 _WORTH_COMPARING = 0.4
+_UNRELATED = 0.62
+"""Strangers agree in half of their sketch bits. A brief sound has too few to tell."""
 
 
 def find_duplicates(session: Session, job: Job) -> list[list[FileRecord]]:
@@ -23,6 +25,8 @@ def find_duplicates(session: Session, job: Job) -> list[list[FileRecord]]:
     collection = session.collection()
     corpus = collection.corpus
     pairs = near_pairs(corpus, _WORTH_COMPARING)
+    brief = np.diff(corpus.extents)[pairs, 0].min(axis=1) < FRAME_RATE
+    pairs = pairs[brief | (agreements(corpus, pairs)[0] > _UNRELATED)]
     tiles, proven = engine_for(session, corpus).tiles, np.zeros(len(pairs), bool)
     sounds, starts = np.unique(pairs[:, 0], return_index=True)
     for done, (sound, rows) in enumerate(
@@ -31,7 +35,7 @@ def find_duplicates(session: Session, job: Job) -> list[list[FileRecord]]:
         job.report(Progress("Compare", done, len(sounds)))
         proven[rows] = _are_copies(collection, tiles, sound, pairs[rows, 1])
     groups: dict[int, list[FileRecord]] = {}
-    numbers = connected_groups(len(corpus), pairs[proven])
+    numbers = connected_groups(len(corpus), *pairs[proven].T)
     for file, sound in zip(collection.files, collection.file_sounds.tolist(), strict=True):
         if sound >= 0:
             groups.setdefault(numbers[sound], []).append(file)
@@ -41,11 +45,7 @@ def find_duplicates(session: Session, job: Job) -> list[list[FileRecord]]:
 def _are_copies(collection: Collection, tiles: Tiles, sound: int, others: Ints) -> Bools:
     corpus = collection.corpus
     if corpus.segment_offsets[sound + 1] - corpus.segment_offsets[sound] > 1:
-        sounds = np.append(sound, others)
-        starts = corpus.spans[corpus.segment_offsets[sounds], 0] // STRIDE * STRIDE
-        ends = corpus.spans[corpus.segment_offsets[sounds + 1] - 1, 1]
-        own, *rest = tiles.read(sounds, starts, ends)
-        return np.array([same_throughout(own, frames) for frames in rest])
+        return np.array([same_throughout(tiles, sound, other) for other in others.tolist()])
     # A short sound is decoded again, since its frames must be laid exactly on the other's.
     try:
         probe = load_query(collection.sound_files(sound)[0].path).probe()

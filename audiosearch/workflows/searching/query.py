@@ -78,8 +78,6 @@ def load_query(path: str, start: float = 0.0, end: float | None = None, job: Job
 
 def recorded_query(samples: Floats, rate: int, name: str = "Recording") -> Query:
     """A recording, without the silence or steady noise before and after the sound."""
-    if not np.any(samples):
-        raise QueryError("The recording is silent. Check that the microphone is not muted or blocked.")
     samples, size = np.ascontiguousarray(samples, np.float32), max(rate // 50, 1)
     frames = np.pad(samples, (0, -len(samples) % size), "edge").reshape(-1, size)
     levels = 10 * np.log10(frames.var(axis=1) + 1e-20)

@@ -172,8 +172,7 @@ def _as_hits(collection: Collection, matches: Sequence[Match]) -> list[Hit]:
 def _examples(engine: Engine, hits: Sequence[Hit]) -> list[Example]:
     if not hits:
         return []
-    sounds, starts, ends = np.array([hit[:3] for hit in hits]).astype(np.intp).T
-    frames = engine.tiles.read(sounds, np.maximum(starts - STRIDE, 0) // STRIDE * STRIDE, ends + STRIDE)
+    frames = engine.tiles.read((hit.sound, int(hit.start) - STRIDE, int(hit.end) + STRIDE) for hit in hits)
     descriptors = engine.corpus.descriptors[engine.segments_of(hits)].astype(np.float32)
     return [Example(row, np.array(part.mel)) for row, part in zip(descriptors, frames, strict=True)]
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE
-from audiosearch.arrays import Floats, Ints, unit_rows
+from audiosearch.arrays import Floats, Ints, offsets_of, unit_rows
 from audiosearch.errors import UnreadableAudioError
 from audiosearch.learning.findings import Features, TrainOptions, Validation
 from audiosearch.learning.folds import Scheme
@@ -89,7 +89,7 @@ def _matching_table(collection: Collection, examples: Examples, job: Job) -> Tab
         labels.append(examples.labels[place])
     if not clips:
         return table
-    frames, offsets = np.concatenate(clips), np.cumsum([0, *map(len, clips)])
+    frames, offsets = np.concatenate(clips), offsets_of(clips)
     frames = unit_rows(fit_scaling(frames, np.ones(frames.shape[1])).apply(frames))
     even = np.ones(len(frames), np.float32)
     rows: list[Sequence[str | float]] = []

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE
-from audiosearch.arrays import Floats
+from audiosearch.arrays import Floats, offsets_of
 from audiosearch.features.short_term import NAMES
 from audiosearch.learning.folds import Scheme, scheme_splits
 from audiosearch.progress import Job
@@ -68,7 +68,7 @@ def feature_tracks(path: str) -> FeatureTracks:
         tuple(f"{name} (kHz)" if name.endswith(_FREQUENCIES) else name for name in NAMES),
         np.arange(len(values)) / FRAME_RATE,
         values,
-        np.cumsum([0, *map(len, windows)]) / FRAME_RATE,
+        offsets_of(windows) / FRAME_RATE,
         np.array([window.mean(axis=0) for window in windows]),
         np.array([window.std(axis=0) for window in windows]),
     )
