@@ -30,8 +30,8 @@ _SOUND_SCALE = (-1, 0, 0.45, 0.9, 1), (0, 0.05, SIMILAR, 0.7, BEST_SIMILAR)
 _SIMILAR_EVENT, _SIMILAR_SPOKEN_EVENT = 0.55, 0.8
 _NEIGHBOURS = 30
 _LIKELY_COPIES, _LIKELY_RECORDINGS, _LIKELY_PHRASES = 8, 16, 100
-_RECORDING_FRAMES, _FRAMES_PER_MATCH = 20_000, 400
-_PHRASE_FRAMES, _EVENT_CELLS = 120_000, 12_000_000
+_RECORDING_FRAMES, _FRAMES_PER_MATCH = 45_000, 400
+_PHRASE_FRAMES, _EVENT_CELLS = 220_000, 12_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
 _HEAD_START = 0.15
 """Sketches are coarse, and the sound view helps to choose among the phrases that they favour."""

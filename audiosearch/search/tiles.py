@@ -117,7 +117,7 @@ class Scope(NamedTuple):
     """Taken off each tile's distance in the first pass."""
 
     def shortlist(self, view: int, patterns: Sequence[Pattern]) -> Ints:
-        """The most promising tiles. ``patterns`` are phases of one query, of which a short one uses several."""
+        """The most promising tiles. ``patterns`` are phases of one query; a short one uses several."""
         candidates = np.flatnonzero(self.allowed)
         prices = self.tiles.lengths + _OVERHEAD
         if prices[candidates].sum() > self.frames:
