@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractSlider
 
 from audiosearch.progress import Job
+from audiosearch.ui.guards import release_memory
 from audiosearch.ui.speaker import Speaker
 from audiosearch.ui.stages import EXTRACT, Stages
 from audiosearch.ui.theme import Theme
@@ -139,6 +140,7 @@ class Context(QObject):
             self.refresh()
 
     def _stage_ended(self, name: str) -> None:
+        self.workers.run(lambda _: release_memory(), pool=Pool.BULK)
         self.refresh()
         if name != EXTRACT:
             self.models_changed.emit()

@@ -1,5 +1,6 @@
 """What keeps the window alive and responsive while workers run."""
 
+import ctypes
 import gc
 import sys
 import threading
@@ -34,6 +35,12 @@ class Guards(QObject):
         timer.timeout.connect(_collect_young)
         timer.start()
         application.applicationStateChanged.connect(_collect_all_when_away)
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed for that thread alone: after a long job, over 100 MB."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _collect_young() -> None:

@@ -21,6 +21,11 @@ def ask_to_label(context: Context, parent: QWidget, paths: Sequence[str]) -> Non
         context.set_labels(paths, label)
 
 
+def ask_to_rename(context: Context, parent: QWidget, old: str) -> None:
+    if new := dialogs.ask_label(parent, "New name, or the class to merge it into:", context.classes):
+        context.edit_labels(lambda labels: labels.rename(old, new))
+
+
 def add_label_menu(menu: QMenu, context: Context, parent: QWidget, paths: Sequence[str]) -> None:
     labels = menu.addMenu("Label")
     labels.addAction("Type a label…", partial(ask_to_label, context, parent, paths))

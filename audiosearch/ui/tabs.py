@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
@@ -14,6 +15,15 @@ ViewType = Callable[[Context], QWidget]
 
 # Building a view and first painting it are each slow enough; events get a turn between them.
 _BREATH_MILLISECONDS = 10
+
+
+@runtime_checkable
+class Selecting(Protocol):
+    """A view in which sounds are selected, to be labelled."""
+
+    @property
+    def has_selection(self) -> bool: ...
+    def label_selection(self) -> None: ...
 
 
 def _train() -> ViewType:

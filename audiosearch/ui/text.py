@@ -1,6 +1,7 @@
 """Numbers and users' text, made ready to show."""
 
 import html
+from collections.abc import Iterable
 
 from audiosearch.workflows.exporting.saving import printable as printable
 
@@ -13,6 +14,20 @@ def literal(text: str) -> str:
 def menu_text(text: str) -> str:
     """For menus, buttons and tabs, which take ``&`` for a shortcut."""
     return printable(text).replace("&", "&&").replace("\t", " ")
+
+
+def shortened(name: str, most: int = 20) -> str:
+    """On one line and in at most ``most`` characters, which are its two ends."""
+    name = " ".join(printable(name).split())
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most + most // 2 :]}"
+
+
+def legend(entries: Iterable[tuple[str, str]]) -> str:
+    """HTML with a dot and a name for each (colour, name). Lines break only between entries."""
+    return "&nbsp;&nbsp; ".join(
+        f'<nobr><font color="{colour}">●</font>&nbsp;{html.escape(shortened(name))}</nobr>'
+        for colour, name in entries
+    )
 
 
 def clock(seconds: float, decimals: int = 0) -> str:

@@ -1,6 +1,7 @@
 """Colours, icons and the style sheet, in a light and a dark form that can be swapped while running."""
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal
 
 import pyqtgraph as pg
@@ -68,6 +69,15 @@ _PALETTE_ROLES = {
 SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 
 
+def _icon_font() -> Any:
+    """qtawesome's own functions would load all twelve of its fonts."""
+    (font,) = (
+        Path(name) for name in qtawesome.get_fonts_info()[1] if name.startswith("materialdesignicons6")
+    )
+    names = font.with_suffix(".json").name.replace("webfont", "webfont-charmap")
+    return qtawesome.IconicFont(("mdi6", font.name, names))
+
+
 class Theme(QObject):
     """Styles the whole application. Whatever paints with `colours` repaints on `changed`.
 
@@ -82,6 +92,7 @@ class Theme(QObject):
         self.colours = LIGHT
         self.scheme = scheme
         self._inks = {field.name: QColor() for field in fields(Colours)}
+        self._font = _icon_font()
         self._icons: dict[tuple[str, str], QIcon] = {}
         QApplication.setStyle("Fusion")
         pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
@@ -108,8 +119,8 @@ class Theme(QObject):
         """A Material Design icon, such as "play", that follows the theme by itself."""
         if (name, role) not in self._icons:
             # qtawesome reads these colours at each paint, and `_apply` changes them in place.
-            qtawesome.reset_cache()
-            self._icons[name, role] = qtawesome.icon(
+            self._font.icon_cache.clear()
+            self._icons[name, role] = self._font.icon(
                 f"mdi6.{name}", color=self._inks[role], color_disabled=self._inks["faint"]
             )
         return self._icons[name, role]

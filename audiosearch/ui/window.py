@@ -13,7 +13,7 @@ from audiosearch.ui.labelling import ask_to_label
 from audiosearch.ui.library.panel import LibraryPanel
 from audiosearch.ui.search.view import SearchView
 from audiosearch.ui.status_strip import StatusStrip
-from audiosearch.ui.tabs import LATER_TABS, LaterTab
+from audiosearch.ui.tabs import LATER_TABS, LaterTab, Selecting
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.widgets.controls import button, column, holding
 
@@ -128,7 +128,15 @@ class MainWindow(QMainWindow):
         return list(dict.fromkeys(match.path for match in self.search.results.chosen()))
 
     def label_selection(self) -> None:
-        ask_to_label(self.context, self, self.selected_paths())
+        view = tab.view if isinstance(tab := self.tabs.currentWidget(), LaterTab) else None
+        if (
+            isinstance(view, Selecting)
+            and view.has_selection
+            and self.focusWidget() is not self.library.files
+        ):
+            view.label_selection()
+        else:
+            ask_to_label(self.context, self, self.selected_paths())
 
     def reveal_selection(self) -> None:
         for path in self.selected_paths()[:1]:

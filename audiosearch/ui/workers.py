@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal, Slot
 
-from audiosearch.errors import AudioSearchError, CancelledError
+from audiosearch.errors import AudioSearchError, CancelledError, UnreadableAudioError
 from audiosearch.progress import Job, Progress
 
 Result = TypeVar("Result")
@@ -150,6 +150,7 @@ class Workers(QObject):
             if task.done is not None:
                 task.done(future.result())
         elif isinstance(error, AudioSearchError):
-            (task.failed or self.failed.emit)(str(error))
+            message = f"This file {error}." if isinstance(error, UnreadableAudioError) else str(error)
+            (task.failed or self.failed.emit)(message)
         elif task.failed is not None:
             task.failed("Something unexpected went wrong. The log has the details.")

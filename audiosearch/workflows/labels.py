@@ -50,6 +50,12 @@ class LabelEditor:
         """Give each path its own label, as one edit."""
         return self._label(labels, "Label")
 
+    def rename(self, old: str, new: str) -> int:
+        """Give every file of a class another label, which merges the two if that is in use."""
+        return self.set_label(
+            (file.path for file in self._session.collection().files if file.label == old), new
+        )
+
     def accept(self, paths: Iterable[str]) -> int:
         """Make the files' proposals their labels."""
         return self._label(

@@ -80,14 +80,17 @@ def waveform(
 
 
 def spectrogram(
-    source: Source, start: float, end: float, columns: int, job: Job | None = None
+    source: Source, start: float, end: float, columns: int, job: Job | None = None, *, exact: bool = False
 ) -> Spectrogram:
-    """Each column holds the strongest of the spectra within it, so that short events stay visible."""
+    """Each column holds the strongest of the spectra within it, so that short events stay visible.
+
+    With ``exact``, a long range is read in full too.
+    """
     job = job or Job()
     with open_source(source) as stream:
         frames = max(1, round((end - start) * stream.rate))
         size = 2 ** round(np.log2(np.clip(min(_WINDOW_SECONDS * stream.rate, frames / 4), 64, 4096)))
-        exact = end - start <= READ_WHOLE_SECONDS
+        exact |= end - start <= READ_WHOLE_SECONDS
         if exact:
             hop = int(np.clip(frames // columns, 1, size // 2))
             count = -(-frames // hop)

@@ -40,9 +40,9 @@ main()
 """
 
 
-def show(name, *seconds):
+def show(name, *seconds, note=""):
     milliseconds = [1000 * value for value in seconds]
-    spread = f"   (median of {len(seconds)}; worst {max(milliseconds):,.0f})" if len(seconds) > 1 else ""
+    spread = f"   (median of {len(seconds)}; worst {max(milliseconds):,.0f})" if len(seconds) > 1 else note
     print(f"{name:<52}{statistics.median(milliseconds):>8,.0f} ms{spread}", flush=True)
 
 
@@ -54,24 +54,28 @@ def timed(act, done=lambda: True):
 
 
 class Stalls:
-    """The longest gap between the ticks of a fast timer, by what was going on."""
+    """The longest gap between the ticks of a fast timer, by what was going on.
+
+    Beside it is the CPU time that the GUI thread had in that gap: the rest was spent waiting for the GIL,
+    a lock or a core.
+    """
 
     def __init__(self, context):
         self.doing, self._context = "opening", context
-        self._longest, self._last = defaultdict(float), time.perf_counter()
+        self._longest, self._last = defaultdict(tuple), (time.perf_counter(), time.thread_time())
         self._timer = QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer, timeout=self._tick)
         self._timer.start()
 
     def _tick(self):
-        now = time.perf_counter()
+        now = time.perf_counter(), time.thread_time()
         name = self.doing or next(filter(self._context.stages.running, STAGE_NAMES), "between stages")
-        self._longest[name] = max(self._longest[name], now - self._last)
+        self._longest[name] = max(self._longest[name], (now[0] - self._last[0], now[1] - self._last[1]))
         self._last = now
 
     def report(self):
         self._timer.stop()
-        for name, seconds in self._longest.items():
-            show(f"longest stall: {name}", seconds)
+        for name, (seconds, working) in self._longest.items():
+            show(f"longest stall: {name}", seconds, note=f"   ({1000 * working:.0f} of CPU)")
 
 
 def launch(library):

@@ -1,9 +1,11 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QComboBox
 
 from audiosearch.ui import labelling
 from audiosearch.ui.library.shelves import Kind
@@ -81,6 +83,40 @@ def test_many_files_are_labelled_in_one_step_that_can_be_undone(open_window, sou
     click_row(window.library.files, 3)
     choose(window.library.files, "Label", "R&&D <b>")
     assert set(listed(window).values()) == {"R&D <b>"}
+
+
+def test_a_typed_label_is_taken_as_typed_even_if_a_class_begins_with_it(qtbot):
+    def type_it():
+        dialog = QApplication.activeModalWidget()
+        QTest.keyClicks(dialog.findChild(QComboBox), "dog")
+        dialog.accept()
+
+    QTimer.singleShot(0, type_it)
+    assert dialogs.ask_label(None, "Label:", ["Dog", "dog_bark"]) == "dog"
+
+
+def test_a_class_is_renamed_whole_whatever_the_filter_hides(open_window, sounds, monkeypatch):
+    window = open_window(sounds)
+    monkeypatch.setattr(dialogs, "ask_label", lambda *_: "hound")
+    window.library.open_shelf(Kind.CLASS, "dog")
+    window.library.filter.setText("rex")
+    assert listed(window).keys() == {"rex.wav"}
+    choose(window.library.shelves, "Rename")
+    settle(window.context)
+    assert window.context.collection.label_counts == {"hound": 2, "rain": 1}
+
+
+def test_the_label_key_labels_what_is_selected_on_the_map(open_window, sounds, monkeypatch):
+    window = open_window(sounds)
+    monkeypatch.setattr(dialogs, "ask_label", lambda *_: "all")
+    click_row(window.library.files, 0)
+    press(window, "Ctrl+4")
+    wait_until(lambda: (view := window.tabs.currentWidget().view) and view.canvas.isVisible())
+    canvas = window.tabs.currentWidget().view.canvas
+    click(canvas, QPoint(1, 1))
+    canvas.select(np.ones(4, bool))
+    press(window, "Ctrl+L")
+    assert list(listed(window).values()) == ["all"] * 4
 
 
 def test_labels_go_out_to_a_table_and_come_back_edited(open_window, sounds, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from audiosearch.matches import Kind
 from audiosearch.ui.search.question import History
 from audiosearch.ui.widgets import axes, dialogs
 from audiosearch.ui.widgets.plot import save_image
+from audiosearch.ui.widgets.sound_view import SoundView
 from audiosearch.workflows.demo.make import CALL_TIMES
 from tests.support.libraries import write_clips
 from tests.support.windows import (
@@ -121,7 +123,7 @@ def test_filters_narrow_the_matches_and_say_when_nothing_is_left(window, demo):
     assert "No sound meets the filters" in shown_text(window.search)
 
 
-def test_a_box_on_the_spectrogram_searches_for_that_time_and_band(window, demo):
+def test_a_box_on_the_spectrogram_searches_for_that_time_and_band(window, demo, tmp_path, monkeypatch):
     ask(window, demo.take)
     press(window, "S")
     view = window.search.query.view
@@ -132,6 +134,39 @@ def test_a_box_on_the_spectrogram_searches_for_that_time_and_band(window, demo):
     assert matches(window)[0].start == pytest.approx(CALL_TIMES[0], abs=0.1)
     assert window.search.inquiry.answer.options.band == pytest.approx((1500, 6000), rel=0.1)
     assert view.in_sight == (2, 7)
+
+    monkeypatch.setattr(dialogs, "ask_save", lambda *_: tmp_path / "calls.txt")
+    window.search.timeline.export_menu.tables["raven"].trigger()
+    settle(window.context)
+    low, high = (tmp_path / "calls.txt").read_text().splitlines()[1].split("\t")[5:7]
+    assert (float(low), float(high)) == pytest.approx((1500, 6000), rel=0.1)
+
+
+def test_a_long_spectrogram_comes_to_show_the_shortest_event(qtbot, context, settle, tmp_path):
+    samples = np.zeros(1000 * 2000, np.float32)
+    samples[1_003_000:1_003_020] = 0.5
+    soundfile.write(tmp_path / "night.wav", samples, 2000)
+    view = SoundView(context, "Night", "accent")
+    qtbot.addWidget(view)
+    view.set_spectrogram(True)
+    view.show_source(str(tmp_path / "night.wav"), 1000)
+    wait_until(lambda: view.image.image is not None and view.image.image.max() == 255, 20)
+    assert view.image.image.max(axis=0).argmax() / view.image.image.shape[1] == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_alignment_outlives_the_querys_file(window, demo, tmp_path):
+    ask(window, shutil.copy(demo.query, tmp_path / "gone.wav"))
+    os.remove(tmp_path / "gone.wav")
+    press(window, "Down")
+    settle(window.context)
+    assert window.search.results.alignment.picture is not None
+
+
+def test_a_long_name_leaves_room_for_the_querys_length(window, demo, tmp_path):
+    ask(window, shutil.copy(demo.query, tmp_path / f"{'long ' * 40}.wav"))
+    extent = window.search.query.extent
+    assert extent.width() >= extent.sizeHint().width()
+    assert window.width() == 1280
 
 
 def test_silent_unreadable_and_foreign_queries_are_explained(window, tmp_path):

@@ -123,6 +123,13 @@ def test_literal_text_comes_out_of_html_unchanged(qapp, name):
     assert as_shown(text.literal(name)) == name
 
 
+@given(st.text("ab <&\n\t", max_size=40), st.integers(3, 30))
+def test_a_shortened_name_fits_and_keeps_its_ends(name, most):
+    whole, short = " ".join(name.split()), text.shortened(name, most)
+    assert len(short) == min(most, len(whole))
+    assert (short[:1], short[-1:]) == (whole[:1], whole[-1:])
+
+
 @pytest.mark.parametrize(
     ("seconds", "decimals", "shown"),
     [(7.254, 2, "0:07.25"), (59.96, 1, "1:00.0"), (3723, 0, "1:02:03"), (-0.01, 0, "0:00")],

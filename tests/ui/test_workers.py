@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from audiosearch.errors import QueryError
+from audiosearch.errors import QueryError, UnreadableAudioError
 from audiosearch.progress import Progress
 from audiosearch.ui.workers import Pool, Workers
 
@@ -78,6 +78,15 @@ def test_expected_errors_become_messages_and_others_reach_the_exception_hook(qtb
         workers.run(lambda _: 1 / 0)
         qtbot.waitUntil(lambda: workers.idle)
     assert [kind for kind, *_ in caught] == [ZeroDivisionError]
+
+
+def test_a_files_reason_reaches_the_user_as_a_sentence(qtbot, workers):
+    def read(_):
+        raise UnreadableAudioError("has no audio track")
+
+    with qtbot.waitSignal(workers.failed) as failure:
+        workers.run(read)
+    assert failure.args == ["This file has no audio track."]
 
 
 def test_closing_stops_a_paused_job_but_completes_changes_in_order(workers):

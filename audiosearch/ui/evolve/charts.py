@@ -10,6 +10,8 @@ from audiosearch.ui.widgets.plot import Plot
 from audiosearch.workflows.evolving.story import Story
 
 _SHORTEST_AXIS = 10
+_HEADROOM = 1.5
+"""The legend stands above the tallest bar."""
 _THICK_UP_TO = 200
 """Points: a wide, smoothed pen is too slow for longer curves."""
 
@@ -82,7 +84,7 @@ class SpreadChart(Plot):
         self._best = pg.InfiniteLine()
         for item in (self._usual, self.bars, self._best):
             self.plotItem.addItem(item)
-        legend = self.add_legend(offset=(4, 1), verSpacing=-6)
+        legend = self.add_legend(offset=(4, 1), colCount=2)
         legend.addItem(self.bars, "latest")
         legend.addItem(self._usual, "average")
 
@@ -97,4 +99,4 @@ class SpreadChart(Plot):
         self._best.setValue(story.space.dimension if begun else least)
         self._best.setPen(colours.muted, style=Qt.PenStyle.DashLine)
         highest = max(4, story.spread[0].max(), usual.max())
-        self.plotItem.setRange(xRange=(least - 1, largest + 1), yRange=(0, 1.1 * highest), padding=0)
+        self.plotItem.setRange(xRange=(least - 1, largest + 1), yRange=(0, _HEADROOM * highest), padding=0)

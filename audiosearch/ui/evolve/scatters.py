@@ -9,13 +9,12 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from audiosearch.arrays import Floats
 from audiosearch.ui.context import Context
-from audiosearch.ui.text import literal
+from audiosearch.ui.text import legend
 from audiosearch.ui.widgets.controls import column, row
 from audiosearch.ui.widgets.plot import Plot
 from audiosearch.workflows.collection import sound_positions
 from audiosearch.workflows.evolving.story import Story
 
-_LONGEST_NAME = 18
 _TIP = (
     "A flat view that keeps the distances between the largest classes. Solid points were held out; "
     "evolution learned from the pale ones. Click a point to hear it."
@@ -81,12 +80,9 @@ class Scatters(QWidget):
         self._brushes = [
             brushes[key] for key in zip(scatter.labels.tolist(), scatter.unseen.tolist(), strict=True)
         ]
-        entries = [
-            f'<span style="color: {ink.name()}">●</span>&nbsp;{literal(_short(story.classes[label]))}'
-            for label, ink in inks.items()
-        ]
-        note = f'<span style="color: {theme.colours.muted}">{literal(_short("solid: held out"))}</span>'
-        self.legend.setText("&nbsp;&nbsp; ".join([*entries, note]))
+        entries = legend((ink.name(), story.classes[label]) for label, ink in inks.items())
+        note = f'<nobr><font color="{theme.colours.muted}">solid: held out</font></nobr>'
+        self.legend.setText(f"{entries}&nbsp;&nbsp; {note}")
 
     def _place(self, points: Any, places: Floats, story: Story) -> None:
         points.setData(pos=places, brush=self._brushes, size=np.where(story.scatter.unseen, 7, 5))
@@ -101,9 +97,3 @@ class Scatters(QWidget):
             path = collection.sound_files(position)[0].path
             self._context.speaker.play(path, *scatter.times[point].tolist())
             self._context.notify(path)
-
-
-def _short(name: str) -> str:
-    """On one line, and not too long for a legend."""
-    name = "\N{NO-BREAK SPACE}".join(name.split())
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

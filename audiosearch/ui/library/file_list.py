@@ -15,6 +15,12 @@ from audiosearch.workflows.collection import FileRecord, Status
 _MOST_DRAGGED = 2000
 
 
+def problem_of(file: FileRecord) -> str:
+    """Why it cannot be searched, as a sentence; empty if it can."""
+    reason = file.reason or ""
+    return reason if not reason or reason.endswith(".") else f"It {reason}."
+
+
 class FileList(RowList[FileRecord]):
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "Files", 2.55)
@@ -58,7 +64,7 @@ class FileList(RowList[FileRecord]):
         """The second line, and its colour."""
         folder = os.path.relpath(os.path.dirname(file.path), os.path.dirname(file.root))
         if file.status is not Status.OK:
-            return file.reason or file.status.value, "warning"
+            return problem_of(file), "warning"
         if file.path in self.listing.groups:
             return f"Group {self.listing.groups[file.path]} · {folder}", "muted"
         if file.path in self.listing.suggestions:

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QSplitter, QStackedWidget, QWidg
 
 from audiosearch.ui.context import Context
 from audiosearch.ui.desktop import add_file_actions
-from audiosearch.ui.labelling import add_label_menu, ask_to_label
-from audiosearch.ui.library.file_list import FileList
+from audiosearch.ui.labelling import add_label_menu, ask_to_label, ask_to_rename
+from audiosearch.ui.library.file_list import FileList, problem_of
 from audiosearch.ui.library.folders import Folders
 from audiosearch.ui.library.listing import Listing, list_shelf, narrow, review
 from audiosearch.ui.library.shelves import EVERYTHING, Kind, Shelf, ShelfList, list_shelves
@@ -239,9 +239,8 @@ class LibraryPanel(QWidget):
         self.label_button.setVisible(total > 0 and kind is not Kind.PROBLEMS)
         for needs_files in (self.accept_button, self.reject_button, self.label_button, self.search_button):
             needs_files.setEnabled(count > 0)
-        reason = (current and current.reason) or ""
-        self._reason.setText(reason if reason.endswith(".") else f"It {reason}.")
-        self._reason.setVisible(bool(reason))
+        self._reason.setText(problem_of(current) if current else "")
+        self._reason.setVisible(bool(self._reason.text()))
 
     def _audition(self) -> None:
         if self._context.speaker.plays_selection and self.files.selected_count == 1:
@@ -254,11 +253,8 @@ class LibraryPanel(QWidget):
     def _fill_shelf_menu(self, menu: QMenu) -> None:
         if (shelf := self.shelves.current) is not None and shelf.folder is not None:
             self.folders.fill_menu(menu, shelf.folder)
-        elif shelf is not None and shelf.kind is Kind.CLASS and self.files.items:
-            menu.addAction(
-                "Rename or merge…",
-                lambda: ask_to_label(self._context, self, [f.path for f in self.files.items]),
-            )
+        elif shelf is not None and shelf.kind is Kind.CLASS:
+            menu.addAction("Rename or merge…", lambda: ask_to_rename(self._context, self, shelf.title))
 
     def _fill_file_menu(self, menu: QMenu) -> None:
         files = self.files.selected()

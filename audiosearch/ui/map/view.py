@@ -51,7 +51,7 @@ class MapView(QWidget):
         self._count = ElidedLabel("", "heading")
         self._key = PlainLabel("", "muted", wrap=True)
         self.label_button = button(
-            "Label…", self._ask_label, theme.icon("tag-outline"), "Label the selected sounds"
+            "Label…", self.label_selection, theme.icon("tag-outline"), "Label the selected sounds"
         )
         self.label_button.setEnabled(False)
         self.setLayout(column(self._build_pages()))
@@ -227,9 +227,13 @@ class MapView(QWidget):
         if not selected.any():
             self.legend.clearSelection()
 
-    def _ask_label(self) -> None:
+    @property
+    def has_selection(self) -> bool:
+        return bool(self.canvas.selected.any())
+
+    def label_selection(self) -> None:
         shown, selected = self._shown, self.canvas.selected
-        question = f"Label for {counted(int(selected.sum()), 'sound')}"
+        question = f"Label for {counted(int(selected.sum()), 'sound')}:"
         if shown is None or (label := dialogs.ask_label(self, question, self._context.classes)) is None:
             return
         self._context.edit_labels(
@@ -243,7 +247,7 @@ class MapView(QWidget):
         if sound >= 0:
             menu.addAction("Play", lambda: self._play(sound))
             menu.addAction("More like this", lambda: self._search(sound))
-        menu.addAction("Label the selection…", self._ask_label).setEnabled(self.label_button.isEnabled())
+        menu.addAction("Label the selection…", self.label_selection).setEnabled(self.has_selection)
         menu.addSeparator()
         menu.addAction("Show all", self.canvas.show_all)
         add_image_actions(menu, self.canvas)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QContextMenuEvent, QLinearGradient, QMouseEvent, QPain
 from PySide6.QtWidgets import QGridLayout, QMenu, QWidget
 
 from audiosearch.arrays import Floats, Ints
-from audiosearch.audio.sources import Source
+from audiosearch.audio.sources import Samples
 from audiosearch.matches import Alignment, Match
 from audiosearch.progress import Job
 from audiosearch.ui.context import Context
@@ -85,15 +85,13 @@ class AlignmentView(QWidget):
         self.setLayout(column(heading, grid, stretch=grid, margin=7))
         self.follow()
 
-    def show_alignment(self, query: Source, offset: float, match: Match, alignment: Alignment) -> None:
-        """``offset`` is the time in ``query`` at which the alignment's own clock starts."""
-
+    def show_alignment(self, query: Samples, match: Match, alignment: Alignment) -> None:
         def drawn(picture: _Picture) -> None:
             self._draw(picture)
             self.caption.setText(f"mean cost {alignment.mean_cost:.2f}")
 
         self._context.workers.run(
-            lambda job: _picture(query, offset, match, alignment, job), drawn, key=self, failed=self.clear
+            lambda job: _picture(query, match, alignment, job), drawn, key=self, failed=self.clear
         )
 
     def clear(self, caption: str = "") -> None:
@@ -170,15 +168,15 @@ def _span(times: Floats) -> tuple[float, float]:
     return float(times[0]) - half, float(times[-1]) + half
 
 
-def _picture(query: Source, offset: float, match: Match, alignment: Alignment, job: Job) -> _Picture:
+def _picture(query: Samples, match: Match, alignment: Alignment, job: Job) -> _Picture:
     rows, columns = alignment.cost.shape
     cost = alignment.cost[:: rows // _MOST_CELLS + 1, :: columns // _MOST_CELLS + 1]
     low, high = np.percentile(cost, [0.5, 99.5])
-    query_times = alignment.query_times + offset
+    query_times = alignment.query_times + query.offset
     query_span, match_span = _span(query_times), _span(alignment.match_times)
     query_strip, match_strip = (
-        axes.spectrogram_image(spectrogram(source, max(start, 0.0), end, _COLUMNS, job))
-        for source, (start, end) in ((query, query_span), (match.path, match_span))
+        axes.spectrogram_image(spectrogram(source, max(start, first), end, _COLUMNS, job))
+        for source, first, (start, end) in ((query, query.offset, query_span), (match.path, 0.0, match_span))
     )
     return _Picture(
         (((cost - low) / max(high - low, 1e-6)).clip(0, 1) * 255).astype(np.uint8),

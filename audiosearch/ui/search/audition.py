@@ -115,8 +115,7 @@ class Audition(QWidget):
                 self._pair = pair
                 self._speaker.play(pair)
 
-        samples = Samples(query.samples, query.rate, query.offset)
-        self._context.workers.run(lambda _: aligned_pair(samples, match.path, alignment), play, key=self)
+        self._context.workers.run(lambda _: aligned_pair(query, match.path, alignment), play, key=self)
 
     def _set_controls(self) -> None:
         controls = self._speaker.player.controls

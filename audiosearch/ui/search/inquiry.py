@@ -20,7 +20,6 @@ from audiosearch.ui.workers import Pool, Result
 
 if TYPE_CHECKING:
     from audiosearch.ui.search.engine import Answer, Engine
-    from audiosearch.workflows.searching.query import Query
 
 _MOST_EXAMPLES = 20
 
@@ -74,8 +73,10 @@ class Inquiry(QObject):
         return self.answer.result.matches if self.answer else ()
 
     @property
-    def query(self) -> "Query | None":
-        return self.answer.query if self.answer else None
+    def query(self) -> Samples | None:
+        """What the matches answer, on the clock of its file or recording."""
+        query = self.answer.query if self.answer else None
+        return query and Samples(query.samples, query.rate, query.offset)
 
     @property
     def busy(self) -> bool:

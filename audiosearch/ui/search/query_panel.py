@@ -12,7 +12,7 @@ from audiosearch.ui.devices import DeviceMenu
 from audiosearch.ui.search.audition import Audition
 from audiosearch.ui.search.inquiry import Inquiry
 from audiosearch.ui.search.recording import LevelMeter, Recording
-from audiosearch.ui.text import clock, counted, length, menu_text
+from audiosearch.ui.text import clock, counted, length, literal, menu_text, shortened
 from audiosearch.ui.widgets import axes, dialogs
 from audiosearch.ui.widgets.controls import (
     action,
@@ -57,10 +57,8 @@ class QueryPanel(QWidget):
         self.meter = LevelMeter(context.theme)
         self._play = icon_button(icon("play", "accent"), "Play the query", audition.play_query)
         self.title = ElidedLabel(role="heading")
-        self.extent = ElidedLabel(role="muted")
+        self.extent = ElidedLabel(role="muted", firm=True)
         self.prediction = PlainLabel()
-        self.prediction.setToolTip("The class that the trained model hears in the query")
-        self.prediction.setMaximumWidth(260)
         self.prediction.setMargin(6)
         self.prediction.setIndent(0)
         self._examples_menu = QMenu(self)
@@ -84,11 +82,10 @@ class QueryPanel(QWidget):
             row(action_button(self.back), action_button(self.forward), spacing=0),
             self.meter,
             self._play,
-            self.title,
-            self.extent,
+            (naming := row(self.title, self.extent, None)),
             self.prediction,
             self._examples,
-            stretch=self.extent,
+            stretch=naming,
         )
         card = holding(column(self._stack, margin=3), "card")
         self.setLayout(column(self.tools, card, stretch=card))
@@ -146,7 +143,9 @@ class QueryPanel(QWidget):
     def _show_prediction(self) -> None:
         answer = self._inquiry.answer
         prediction = answer.prediction if answer and not self.recording.active else None
-        text = f"Sounds like {prediction[0]} · {prediction[1]:.0%}" if prediction else ""
+        label, confidence = prediction or ("", 0.0)
+        text = f"Sounds like {shortened(label, 18)} · {confidence:.0%}" if prediction else ""
+        self.prediction.setToolTip(literal(f"The trained model hears {label} in the query") if text else "")
         self.prediction.setText("Searching…" if self._inquiry.busy else text)
         self.prediction.set_role("muted" if self._inquiry.busy else "chip")
         self.prediction.setVisible(bool(self.prediction.text()))

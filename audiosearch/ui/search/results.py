@@ -19,6 +19,7 @@ from audiosearch.ui.widgets.controls import action, button, column, holding, row
 from audiosearch.ui.widgets.labels import PlainLabel
 
 _NOTHING_CLOSE = "Nothing close was found. These are the nearest sounds."
+_NOUNS = "match", "matches"
 
 
 class Results(QSplitter):
@@ -28,7 +29,7 @@ class Results(QSplitter):
         self.matches = MatchList(context, inquiry)
         self.matches.setMinimumWidth(380)
         self.alignment = AlignmentView(context)
-        self.export_menu = ExportMenu(context, self, "Export &matches", ("match", "matches"), self._exported)
+        self.export_menu = ExportMenu(context, inquiry, self, "Export &matches", _NOUNS, self._exported)
         self.more_like_this = action(self, "More &like this", self._more_like_this, "Ctrl+M")
         self.mark_right = action(
             self, "Mark as &right", lambda: self._judge(self.chosen(), True), "Y", local=True
@@ -89,10 +90,8 @@ class Results(QSplitter):
 
     def _show_alignment(self) -> None:
         inquiry = self._inquiry
-        if inquiry.question and inquiry.query and inquiry.current and inquiry.alignment:
-            self.alignment.show_alignment(
-                inquiry.question.clip.source, inquiry.query.offset, inquiry.current, inquiry.alignment
-            )
+        if inquiry.query and inquiry.current and inquiry.alignment:
+            self.alignment.show_alignment(inquiry.query, inquiry.current, inquiry.alignment)
         else:
             self.alignment.clear(inquiry.alignment_problem)
 
@@ -100,13 +99,8 @@ class Results(QSplitter):
         """An occurrence picked on the timeline may lie beyond the end of the list."""
         return self.matches.selected() or ([self._inquiry.current] if self._inquiry.current else [])
 
-    def _exported(self) -> tuple[str, Sequence[Match]]:
-        question = self._inquiry.question
-        if question is None:
-            return "", []
-        if self.matches.selected_count > 1:
-            return question.clip.name, self.matches.selected()
-        return question.clip.name, [m for m in self.matches.items if question.verdict(m) is not False]
+    def _exported(self) -> Sequence[Match]:
+        return self.matches.selected() if self.matches.selected_count > 1 else self.matches.items
 
     def _more_like_this(self) -> None:
         if chosen := self.chosen():
@@ -133,9 +127,8 @@ class Results(QSplitter):
         add_label_menu(menu, self._context, self, paths)
         menu.addSeparator()
         desktop.add_file_actions(menu, paths)
-        name = self._exported()[0]
         export = ExportMenu(
-            self._context, self, "Export the selection", ("match", "matches"), lambda: (name, chosen)
+            self._context, self._inquiry, self, "Export the selection", _NOUNS, lambda: chosen
         )
         menu.destroyed.connect(export.deleteLater)
         menu.addMenu(export)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QPushButton, QWidget
 from audiosearch.matches import Match
 from audiosearch.ui import desktop
 from audiosearch.ui.context import Context
+from audiosearch.ui.search.inquiry import Inquiry
 from audiosearch.ui.text import counted
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.workers import Pool
@@ -59,18 +60,20 @@ class DragHandle(QPushButton):
 
 
 class ExportMenu(QMenu):
-    """``chosen`` gives the query's name and the matches, which the menu calls by ``noun``."""
+    """``chosen`` gives the matches, which the menu calls by ``nouns``."""
 
     def __init__(
         self,
         context: Context,
+        inquiry: Inquiry,
         parent: QWidget,
         title: str,
         nouns: tuple[str, str],
-        chosen: Callable[[], tuple[str, Sequence[Match]]],
+        chosen: Callable[[], Sequence[Match]],
     ) -> None:
         super().__init__(title, parent)
         self._context, self._widget, self._nouns, self._chosen = context, parent, nouns, chosen
+        self._inquiry = inquiry
         self._heading = self.addAction("")
         self._heading.setEnabled(False)
         self.addSeparator()
@@ -82,26 +85,28 @@ class ExportMenu(QMenu):
         self.aboutToShow.connect(self._count)
 
     def _count(self) -> None:
-        count = len(self._chosen()[1])
+        count = len(self._chosen())
         self._heading.setText(f"{counted(count, *self._nouns)} as" if count else "Nothing to export yet")
         for entry in (*self.tables.values(), self.excerpts):
             entry.setEnabled(count > 0)
 
     def _save_table(self, kind: ExportFormat) -> None:
-        query, matches = self._chosen()
+        if (answer := self._inquiry.answer) is None:
+            return
+        query, band, matches = answer.query.name, answer.options.band, self._chosen()
         paths = {match.path for match in matches}
         stem = short_stem(paths.pop()) if len(paths) == 1 else f"matches for {short_stem(query)}"
         if file := dialogs.ask_save(
             self._widget, "Export", os.path.join(self._folder(), stem + kind.suffix), kind.title
         ):
             self._context.workers.run(
-                lambda _: export_matches([(query, matches)], file, kind.key),
+                lambda _: export_matches([(query, matches)], file, kind.key, band=band),
                 partial(self._saved, len(matches)),
                 pool=Pool.ORDERED,
             )
 
     def _save_excerpts(self) -> None:
-        _, matches = self._chosen()
+        matches = self._chosen()
         if folder := dialogs.ask_folder(self._widget, "Save the excerpts in", self._folder()):
             self._context.workers.run(
                 partial(export_excerpts, matches, folder),

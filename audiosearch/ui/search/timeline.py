@@ -34,7 +34,7 @@ class Timeline(QWidget):
         self.previous = action(self, "Previous occurrence", lambda: self._step(-1), "[", icon("chevron-left"))
         self.next = action(self, "Next occurrence", lambda: self._step(1), "]", icon("chevron-right"))
         self.export_menu = ExportMenu(
-            context, self, "Export &occurrences", ("occurrence", "occurrences"), self._exported
+            context, inquiry, self, "Export &occurrences", ("occurrence", "occurrences"), self._exported
         )
         self.occurrences = button("", lambda: None, tip="Export every occurrence in this file")
         self.occurrences.setMenu(self.export_menu)
@@ -115,11 +115,9 @@ class Timeline(QWidget):
             if following := next((o for o in others if (o.start - current.start) * step > 0), None):
                 self._audition.go_to(following)
 
-    def _exported(self) -> tuple[str, Sequence[Match]]:
-        question, current = self._inquiry.question, self._inquiry.current
-        if question is None or current is None:
-            return "", []
-        return question.clip.name, self._inquiry.occurrences or [current]
+    def _exported(self) -> Sequence[Match]:
+        current = self._inquiry.current
+        return [] if current is None else self._inquiry.occurrences or [current]
 
     def _fill_menu(self, menu: QMenu) -> None:
         if self.view.region is not None:

@@ -1,6 +1,5 @@
 """What C does: accuracy on seen and unseen sounds, and the decision regions on a plane."""
 
-import html
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from PySide6.QtWidgets import QLabel, QSlider, QStackedWidget, QWidget
 from audiosearch.learning.findings import C_VALUES, Trial
 from audiosearch.learning.machines import Kernel
 from audiosearch.ui.context import Context
-from audiosearch.ui.text import literal, printable
+from audiosearch.ui.text import legend, literal
 from audiosearch.ui.theme import Theme
 from audiosearch.ui.train.tables import Listing, card
 from audiosearch.ui.widgets.controls import column, holding, row
@@ -199,11 +198,8 @@ class OverfittingPanel(QWidget):
         self.accuracy.draw(
             [(each.training_accuracy, each.test_accuracy) for each in found.plane.regions], plane=True
         )
-        entries = [
-            f'<nobr><font color="{colour.name()}">●</font>&nbsp;{html.escape(printable(name[:24]))}</nobr>'
-            for colour, name in zip(self.regions.colours(found), found.classes, strict=True)
-        ]
-        self._key.setText("&nbsp;&nbsp; ".join(entries))
+        inks = (colour.name() for colour in self.regions.colours(found))
+        self._key.setText(legend(zip(inks, found.classes, strict=True)))
         self._pages.setCurrentIndex(1)
         self._draw_plane()
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QCompleter, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from audiosearch.ui.text import printable
 
@@ -28,8 +28,17 @@ def confirm(parent: QWidget | None, title: str, text: str, verb: str) -> bool:
 
 def ask_label(parent: QWidget, question: str, classes: list[str]) -> str | None:
     """One of ``classes`` or a new name; None if the user backs out."""
-    label, accepted = QInputDialog.getItem(parent, "Set label", question, ["", *classes], editable=True)
-    return label.strip() if accepted and label.strip() else None
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle("Set label")
+    dialog.setLabelText(question)
+    dialog.setComboBoxEditable(True)
+    dialog.setComboBoxItems(["", *classes])
+    for completer in dialog.findChildren(QCompleter):
+        # Left to complete in line, it would turn a new class "dog" into the old "dog_bark".
+        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+    accepted = dialog.exec()
+    dialog.deleteLater()
+    return dialog.textValue().strip() or None if accepted else None
 
 
 def ask_folder(parent: QWidget | None, title: str, start: str = "") -> str | None:

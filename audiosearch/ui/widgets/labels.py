@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QLabel
 
 from audiosearch.ui.text import literal, printable
 
+_FIRM_WIDTH = 130
+
 
 class PlainLabel(QLabel):
     """``role`` is "muted", "heading", "title", "warning", "chip", or empty for ordinary text."""
@@ -30,14 +32,22 @@ class PlainLabel(QLabel):
 
 
 class ElidedLabel(PlainLabel):
-    """One line that gives way when there is no room, with the whole text in its tooltip."""
+    """One line that gives way when there is no room, with the whole text in its tooltip.
+
+    A ``firm`` one keeps the room for a short text, so that its neighbours give way first.
+    """
+
+    def __init__(self, text: str = "", role: str = "", *, firm: bool = False) -> None:
+        self._firm = firm
+        super().__init__(text, role)
 
     def setText(self, text: str) -> None:
-        super().setText(text)
+        super().setText(" ".join(text.expandtabs(1).splitlines()))
         self.setToolTip(literal(text) if text else "")
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(0, super().minimumSizeHint().height())
+        whole = super().minimumSizeHint()
+        return QSize(min(whole.width(), _FIRM_WIDTH) if self._firm else 0, whole.height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()

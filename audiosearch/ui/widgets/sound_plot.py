@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from audiosearch.workflows import overview
 _SHORTEST_VIEW = 0.01
 _REDRAW_MILLISECONDS = 40
 _AXIS_WIDTH = 52
+_LONGEST_EXACT_SPECTRUM = 2 * 3600
+"""Seconds. Unlike a waveform's outline, it is read again at every zoom."""
 
 
 class _Spectrum(NamedTuple):
@@ -28,6 +31,7 @@ class _Spectrum(NamedTuple):
     end: float
     highest: float
     image: Ints
+    exact: bool
 
 
 class SoundPlot(Plot):
@@ -135,15 +139,23 @@ class SoundPlot(Plot):
             return
         columns = max(64, round(self.plotItem.vb.width() * self.devicePixelRatioF()))
 
-        def spectrum(job: Job) -> _Spectrum:
-            picture = overview.spectrogram(source, start, end, columns, job)
-            return _Spectrum(start, end, picture.max_frequency, axes.spectrogram_image(picture))
+        def spectrum(job: Job, exact: bool = False) -> _Spectrum:
+            picture = overview.spectrogram(source, start, end, columns, job, exact=exact)
+            return _Spectrum(
+                start, end, picture.max_frequency, axes.spectrogram_image(picture), picture.exact
+            )
+
+        def draw_spectrum(first: _Spectrum) -> None:
+            self._draw_spectrum(first)
+            if not first.exact and end - start <= _LONGEST_EXACT_SPECTRUM:
+                whole = partial(spectrum, exact=True)
+                run(whole, self._draw_spectrum, key=(self, "picture"), pool=Pool.BULK, failed=self._fail)
 
         def waveform(job: Job) -> overview.Waveform:
             return overview.waveform(source, start, end, columns, job)
 
         if self.as_spectrogram:
-            run(spectrum, self._draw_spectrum, key=(self, "picture"), failed=self._fail)
+            run(spectrum, draw_spectrum, key=(self, "picture"), failed=self._fail)
         else:
             run(waveform, self._draw_and_refine, key=(self, "picture"), failed=self._fail)
 
@@ -182,6 +194,6 @@ class SoundPlot(Plot):
         ticks = axes.frequency_ticks(spectrum.highest, self.plotItem.vb.height())
         self.plotItem.getAxis("left").setTicks([ticks])
 
-    def _fail(self, reason: str) -> None:
-        self.problem = f"This file {reason}."
+    def _fail(self, problem: str) -> None:
+        self.problem = problem
         self.viewport().update()

@@ -21,6 +21,7 @@ class Row(NamedTuple):
     query: str
     rank: int
     match: Match
+    band: tuple[float, float] | None = None
 
 
 def spreadsheet(rows: Sequence[Row]) -> str:
@@ -28,7 +29,7 @@ def spreadsheet(rows: Sequence[Row]) -> str:
         ("rank", "query", "path", "start", "end", "score", "kind", "label"),
         (
             (rank, query, m.path, *(round(n, 6) for n in (m.start, m.end, m.score)), m.kind, m.label or "")
-            for query, rank, m in rows
+            for query, rank, m, _ in rows
         ),
     )
 
@@ -44,11 +45,17 @@ def raven_table(rows: Sequence[Row]) -> str:
     """A sound selection table. Raven lays its files end to end, and counts time through them all."""
     lines = [_RAVEN_HEADER]
     path, elapsed, duration, top = None, 0.0, 0.0, 0.0
-    for number, (query, _, match) in enumerate(_in_order(rows), 1):
+    for number, (query, _, match, band) in enumerate(_in_order(rows), 1):
         if match.path != path:
             elapsed += duration
             path, duration, top = match.path, match.duration, _nyquist(match.path)
-        box = f"{elapsed + match.start:.6f}", f"{elapsed + match.end:.6f}", "0.0", f"{top:.1f}"
+        low, high = band if band and band[0] < top else (0.0, top)
+        box = (
+            f"{elapsed + match.start:.6f}",
+            f"{elapsed + match.end:.6f}",
+            f"{low:.1f}",
+            f"{min(high, top):.1f}",
+        )
         place = match.path, f"{match.start:.6f}"
         notes = as_cell(os.path.basename(query)), f"{match.score:.4f}", match.kind, as_cell(match.label or "")
         lines.append("\t".join(map(_one_line, (str(number), "Spectrogram 1", "1", *box, *place, *notes))))

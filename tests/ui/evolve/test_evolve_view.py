@@ -51,7 +51,7 @@ def test_pause_stop_and_go_back_to_the_original_features(qtbot, running, context
     assert view.precision.curve.getData()[1] == pytest.approx(100 * story.curves[:, 2])
     assert view.precision.original.value() == pytest.approx(100 * story.original_precision)
     assert len(view.scatters.before.data) == len(view.scatters.after.data) == 96
-    assert "kick\xa0&lt;b&gt;" in view.scatters.legend.text()
+    assert "kick &lt;b&gt;" in view.scatters.legend.text()
     view.copy_button.click()
     assert QApplication.clipboard().text().startswith(f"s1 = {story.formulas['s1']}")
 
