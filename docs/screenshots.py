@@ -13,7 +13,7 @@ from audiosearch.ui import app
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.widgets.axes import height_of
 from audiosearch.workflows.demo.make import CALL_TIMES, make_demo
-from tests.support.windows import ask, click_row, open_window, select_region, settle, wait
+from tests.support.windows import ask, click_row, open_shelf, open_window, select_region, settle, wait
 
 IMAGES = Path(__file__).with_name("images")
 
@@ -61,7 +61,7 @@ def take_pictures(scratch):
     search.refine.toggle.click()
     window.context.set_labels([file.path for file in window.context.collection.files[::3]], "")
     settle(window.context)
-    window.library.open_shelf(Kind.PROPOSED)
+    open_shelf(window, Kind.PROPOSED)
     settle(window.context)
     click_row(window.library.files, 1)
     window.context.search_with(window.library.files.current.path)

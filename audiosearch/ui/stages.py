@@ -35,8 +35,6 @@ class Stages(QObject):
 
     changed = Signal(str)
     """It started, ended, was paused or resumed, or made progress."""
-    started = Signal(str)
-    progressed = Signal(str, object)
     finished = Signal(str, object)
     """With the workflow's result."""
     failed = Signal(str, object)
@@ -134,12 +132,10 @@ class Stages(QObject):
             progress=partial(self._advance, name),
             ended=partial(self._end, name),
         )
-        self.started.emit(name)
         self.changed.emit(name)
 
     def _advance(self, name: str, progress: Progress) -> None:
         self[name].progress = progress
-        self.progressed.emit(name, progress)
         self.changed.emit(name)
 
     def _finish(self, name: str, result: object) -> None:

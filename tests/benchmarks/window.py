@@ -29,7 +29,7 @@ from audiosearch.workflows.collection import Status
 from audiosearch.workflows.session import Session
 from tests.support.libraries import PROGRAM, add_analyses, made_up_analysis
 from tests.support.pulse import running_pulse
-from tests.support.windows import open_window, press, settle, wait, wait_until
+from tests.support.windows import open_shelf, open_window, press, settle, wait, wait_until
 
 LAUNCH = """
 import os
@@ -116,7 +116,7 @@ def jobs(window, data):
 
     for kind in (Kind.DUPLICATES, Kind.MISFILED, Kind.ALL):
         stalls.doing = "finding duplicates and misfiled sounds"
-        window.library.open_shelf(kind)
+        open_shelf(window, kind)
         settle(window.context)
     for number in (1, 2, 3, 0):
         stalls.doing = f"showing the {window.tabs.tabText(number)} tab"

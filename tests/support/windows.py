@@ -114,6 +114,13 @@ def choose(view, *titles):
             )
 
 
+def open_shelf(window, kind, title=None):
+    """Go to the first such shelf, if the library has one."""
+    shelves = window.library.shelves
+    rows = (n for n, shelf in enumerate(shelves.items) if shelf.kind is kind and title in (None, shelf.title))
+    shelves.choose(next(rows, -1))
+
+
 def ask(window, *paths):
     """Drop files on the window, and return the matches."""
     drop(window, *paths)

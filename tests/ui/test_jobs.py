@@ -21,6 +21,7 @@ from tests.support.windows import (
     double_click_row,
     drag,
     matches,
+    open_shelf,
     press,
     row_point,
     select_region,
@@ -102,7 +103,7 @@ def test_sort_an_unlabelled_folder_from_a_few_examples(open_window, demo, tmp_pa
         click(library.label_button)
     settle(window.context)
 
-    library.open_shelf(Kind.PROPOSED)
+    open_shelf(window, Kind.PROPOSED)
     settle(window.context)
     assert {file.path: file.proposal for file in files.items}.items() <= truth.items()
     assert len(files.items) == len(truth) - 6

@@ -93,7 +93,9 @@ def test_training_and_evolution_follow_indexing_and_again_when_labels_change(ope
         assert window.size().toTuple() == (1280, 720)
 
     order.clear()
-    stages.started.connect(lambda name: stages.cancel_all() if name == EVOLVE else None)
+    stages.changed.connect(
+        lambda _: stages.running(EVOLVE) and not stages[EVOLVE].job.cancelled and stages.cancel_all()
+    )
     window.context.set_labels([str(file) for file in Path(demo.folder, "harp").iterdir()], "strings")
     settle(window.context)
     assert order == [TRAIN]

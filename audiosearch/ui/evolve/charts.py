@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
 
 from audiosearch.evolution.methods import Preset
 from audiosearch.ui.theme import Theme
@@ -29,7 +28,8 @@ class _ByIteration(Plot):
     def _draw(self, story: Story, column: int, scale: float = 1.0) -> None:
         """The line breaks between runs."""
         runs, count = story.curves[:, 0], len(story.curves)
-        pen = pg.mkPen(self.theme.colours.accent, width=2 if count <= _THICK_UP_TO else 1)
+        ink = self.theme.colours.accent
+        pen = self.pen(ink, 2) if count <= _THICK_UP_TO else pg.mkPen(ink)
         joined = np.diff(runs, append=-1) == 0
         self.curve.setData(np.arange(1, count + 1), scale * story.curves[:, column], pen=pen, connect=joined)
         self.plotItem.setXRange(0, max(count, _SHORTEST_AXIS), padding=0.03)
@@ -62,7 +62,7 @@ class PrecisionChart(_ByIteration):
         self.set_title(f"Held-out precision: {original:.1f}" + f" → {kept:.1f}" * bool(len(precisions)))
         self._draw(story, 2, 100)
         self.original.setValue(original)
-        self.original.setPen(colours.match, width=1.5, style=Qt.PenStyle.DashLine)
+        self.original.setPen(self.pen(colours.match, 1.5, dashed=True))
         self.original.label.setColor(colours.match)
         at = np.flatnonzero(precisions == kept)[-1:]
         self._kept.setData(at + 1, precisions[at], brush=colours.accent)
@@ -97,6 +97,6 @@ class SpreadChart(Plot):
         self._usual.setOpts(x=dimensions, height=usual, brush=colours.faint)
         self._best.setVisible(begun)
         self._best.setValue(story.space.dimension if begun else least)
-        self._best.setPen(colours.muted, style=Qt.PenStyle.DashLine)
+        self._best.setPen(self.pen(colours.muted, 1, dashed=True))
         highest = max(4, story.spread[0].max(), usual.max())
         self.plotItem.setRange(xRange=(least - 1, largest + 1), yRange=(0, _HEADROOM * highest), padding=0)

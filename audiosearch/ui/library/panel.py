@@ -83,12 +83,6 @@ class LibraryPanel(QWidget):
         context.library_changed.connect(self._read_shelves)
         self._show_choices()
 
-    def open_shelf(self, kind: Kind, title: str | None = None) -> None:
-        for number, shelf in enumerate(self.shelves.items):
-            if shelf.kind is kind and title in (None, shelf.title):
-                self.shelves.choose(number)
-                return
-
     def fill_folders_menu(self, menu: QMenu) -> None:
         for shelf in self.shelves.items:
             if shelf.folder is not None:

@@ -67,7 +67,7 @@ class AlignmentView(QWidget):
         self._query.setFixedWidth(50 + _STRIP)
         self._match.plotItem.getAxis("bottom").setHeight(20)
         self._match.setFixedHeight(20 + _STRIP)
-        self.path = pg.PlotCurveItem(pen=pg.mkPen(DARK.match, width=1.75 * self.devicePixelRatioF()))
+        self.path = pg.PlotCurveItem(pen=self._matrix.pen(DARK.match, 1.75))
         self.marker = pg.ScatterPlotItem(size=11, brush=pg.mkBrush("w"), pen=pg.mkPen("k", width=1.5))
         self._matrix.addItem(self.path)
         self._matrix.addItem(self.marker)

@@ -76,7 +76,7 @@ class Inquiry(QObject):
     def query(self) -> Samples | None:
         """What the matches answer, on the clock of its file or recording."""
         query = self.answer.query if self.answer else None
-        return query and Samples(query.samples, query.rate, query.offset)
+        return None if query is None else Samples(query.samples, query.rate, query.offset)
 
     @property
     def busy(self) -> bool:

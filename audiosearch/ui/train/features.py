@@ -139,7 +139,7 @@ class FeaturesPanel(QWidget):
     def _paint(self) -> None:
         theme = self._context.theme
         self.frames.setPen(theme.colour("accent"))
-        self._mean.setPen(theme.colour("match"), width=2)
+        self._mean.setPen(self.plot.pen(theme.colour("match"), 2))
         self._upper.setPen(theme.colour("match", 110))
         self._lower.setPen(theme.colour("match", 110))
         self._band.setBrush(theme.colour("match", 36))

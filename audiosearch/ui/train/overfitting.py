@@ -59,7 +59,7 @@ class AccuracyPlot(Plot):
         for number, curve in enumerate(self.curves):
             colour = self.theme.colour("match" if number % 2 else "accent")
             dashed = number >= 2
-            curve.setPen(colour, width=1.2 if dashed else 2, style=Qt.PenStyle(2 if dashed else 1))
+            curve.setPen(self.pen(colour, 1.2 if dashed else 2, dashed=dashed))
             curve.setSymbol(None if dashed else "s" if number else "o")
             curve.setSymbolSize(6)
             curve.setSymbolPen(None)
@@ -105,7 +105,7 @@ class RegionsPlot(Plot):
             size=7,
             pen=None,
         )
-        self.rings.setData(pos=plane.points[regions.support], pen=pg.mkPen(self.theme.colour("text", 130)))
+        self.rings.setData(pos=plane.points[regions.support], pen=self.pen(self.theme.colour("text", 130), 1))
         self.plotItem.setRange(area, padding=0)
 
     def _play(self, item: Any, spots: Any) -> None:

@@ -10,7 +10,7 @@ from audiosearch.ui.widgets.controls import column
 class FoldingSection(QWidget):
     """A heading that shows or hides ``content``."""
 
-    def __init__(self, theme: Theme, title: str, content: QWidget, *, folded: bool = True) -> None:
+    def __init__(self, theme: Theme, title: str, content: QWidget) -> None:
         super().__init__()
         self._theme = theme
         self._content = content
@@ -19,10 +19,9 @@ class FoldingSection(QWidget):
         self.heading.setProperty("role", "fold")
         self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.heading.setCheckable(True)
-        self.heading.setChecked(not folded)
         self.heading.toggled.connect(self._unfold)
         self.setLayout(column(self.heading, content, spacing=4))
-        self._unfold(not folded)
+        self._unfold(False)
 
     def _unfold(self, unfolded: bool) -> None:
         self.heading.setIcon(self._theme.icon("chevron-down" if unfolded else "chevron-right", "muted"))

@@ -3,8 +3,8 @@
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QContextMenuEvent, QImage
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from audiosearch.ui.text import literal
@@ -23,15 +23,7 @@ class Plot(pg.PlotWidget):
     """The context menu, for the plot's owner to add to."""
 
     def __init__(
-        self,
-        theme: Theme,
-        name: str,
-        *,
-        x: str = "",
-        y: str = "",
-        title: str = "",
-        zoom: bool = False,
-        **item: Any,
+        self, theme: Theme, name: str, *, x: str = "", y: str = "", title: str = "", **item: Any
     ) -> None:
         super().__init__(enableMenu=False, **item)
         self.theme = theme
@@ -40,7 +32,7 @@ class Plot(pg.PlotWidget):
         self.setAcceptDrops(False)
         self.viewport().setAcceptDrops(False)
         self.plotItem.hideButtons()
-        self.plotItem.setMouseEnabled(zoom, zoom)
+        self.plotItem.setMouseEnabled(False, False)
         self.plotItem.layout.setContentsMargins(4, 6, 10, 4)
         for side, label in (("bottom", x), ("left", y)):
             self.plotItem.getAxis(side).enableAutoSIPrefix(False)
@@ -54,6 +46,11 @@ class Plot(pg.PlotWidget):
         text = literal(title) if title else None
         self.plotItem.setTitle(text, color=self.theme.colours.text, size=f"{self.font().pointSize()}pt")
 
+    def pen(self, colour: QColor | str, width: float, *, dashed: bool = False) -> Any:
+        """``width`` is in points: pyqtgraph's pixels would make a hairline of it on a fine screen."""
+        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+        return pg.mkPen(colour, width=width * self.devicePixelRatioF(), style=style)
+
     def add_legend(self, **options: Any) -> Any:
         """Pass the names of its entries through `literal`."""
         legend = self.plotItem.addLegend(**options)
@@ -64,8 +61,6 @@ class Plot(pg.PlotWidget):
         menu = QMenu(self)
         self.menu_opening.emit(menu)
         menu.addSeparator()
-        if any(self.plotItem.vb.mouseEnabled()) and menu.isEmpty():
-            menu.addAction("Show all", self.plotItem.autoRange)
         add_image_actions(menu, self)
         menu.exec(event.globalPos())
         menu.deleteLater()
