@@ -1,7 +1,7 @@
 """Extraction, indexing and DTW beside their peers, in one run. Run it on an idle machine.
 
 pip install dtaidistance tslearn
-python -m tests.benchmarks.speed DATA DEBIAN [extraction] [index] [threads] [dtw]
+python -m tests.benchmarks.speed DATA DEBIAN [extraction] [index] [compressed] [threads] [dtw]
 """
 
 import argparse
@@ -53,9 +53,14 @@ def extraction(setup):
             for samples, rate in sounds:
                 extract(np.array_split(samples, len(samples) // 2**17 + 1), rate)
 
-        own = seconds / best_of(ours)
-        peer = seconds / best_of(lambda sounds=sounds: [librosa_peer.statistics(*sound) for sound in sounds])
-        yield f"{name}: {own:,.0f}× real time; librosa {peer:,.0f}×; ratio {own / peer:.1f}"
+        def theirs(lean, sounds=sounds):
+            return lambda: [librosa_peer.statistics(*sound, lean=lean) for sound in sounds]
+
+        own, peer, lean = (seconds / best_of(action) for action in (ours, theirs(False), theirs(True)))
+        yield (
+            f"{name}: {own:,.0f}× real time; librosa {peer:,.0f}× (ratio {own / peer:.1f}); "
+            f"its 18 cheapest features {lean:,.0f}× (ratio {own / lean:.1f})"
+        )
 
 
 def _music_as(setup, suffix):
@@ -100,6 +105,9 @@ def index(setup):
     own = best_of(lambda: _index_afresh(setup, folder))
     peer = best_of(lambda: _process(sys.executable, "-m", librosa_peer.__name__, folder))
     yield f"stereo WAV, whole process: {own:.2f} s; librosa script {peer:.2f} s; ratio {peer / own:.1f}"
+
+
+def compressed(setup):
     for name, folder in (
         ("Ogg", datasets.music(setup.debian)[0].parent),
         *((s, _music_as(setup, s)) for s in ("flac", "mp3")),
@@ -146,7 +154,7 @@ def dtw(setup):
 
 
 def main():
-    parts = {part.__name__: part for part in (extraction, index, threads, dtw)}
+    parts = {part.__name__: part for part in (extraction, index, compressed, threads, dtw)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("debian", type=Path)
