@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64
 from xxhash import xxh3_64_digest as checksum
 
 from audiosearch.analysis import FINE_SIZE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Corpus, Frames
@@ -69,17 +70,30 @@ def insert_sound(connection: sqlite3.Connection, digest: bytes, sound: Sound) ->
     ).lastrowid
     assert sound_id is not None
     if segments:
-        summary = b"".join(
-            np.ascontiguousarray(array, dtype).data
-            for array, dtype in (
-                (analysis.spans, np.int32),
-                (analysis.descriptors, np.float16),
-                (analysis.sketches, np.uint64),
-            )
-        )
-        connection.execute("INSERT INTO summaries VALUES (?, ?, ?)", (sound_id, checksum(summary), summary))
+        _insert_summary(connection, sound_id, analysis)
         connection.executemany("INSERT INTO frames VALUES (?, ?, ?)", _chunks(sound_id, analysis.frames))
     return sound_id
+
+
+def _insert_summary(connection: sqlite3.Connection, sound_id: int, analysis: Analysis) -> None:
+    """Written in place: as a parameter it would be copied three times, and ten hours' is over 30 MB."""
+    parts = [
+        _bytes_of(np.ascontiguousarray(array, dtype))
+        for array, dtype in (
+            (analysis.spans, np.int32),
+            (analysis.descriptors, np.float16),
+            (analysis.sketches, np.uint64),
+        )
+    ]
+    whole = xxh3_64()
+    for part in parts:
+        whole.update(part)
+    connection.execute(
+        "INSERT INTO summaries VALUES (?, ?, zeroblob(?))", (sound_id, whole.digest(), sum(map(len, parts)))
+    )
+    with connection.blobopen("summaries", "data", sound_id) as blob:
+        for part in parts:
+            blob.write(part)
 
 
 def _chunks(sound_id: int, frames: Frames) -> Iterator[tuple[int, bytes, bytes]]:

@@ -62,8 +62,9 @@ class Context(QObject):
         self.result: SearchResult | None = None
         """The search on show."""
         self._reading = self._read_again = False
+        self._files_seen = -1
         self._timer = QTimer(self, interval=_LOOK_MILLISECONDS)  # notices scans and other processes
-        self._timer.timeout.connect(self.refresh)
+        self._timer.timeout.connect(self._look)
         self.stages.ended.connect(self._stage_ended)
 
     def start(self) -> None:
@@ -126,6 +127,15 @@ class Context(QObject):
             return _Snapshot(collection, list(collection.label_counts), self.session.library.needs_rebuild)
 
         self.workers.run(read, self._adopt, failed=self.notify, ended=self._reading_ended)
+
+    def _look(self) -> None:
+        """A scan is not read ahead of its own count: it would still hold a long file's analysis in memory."""
+        scan = self.stages[EXTRACT]
+        busy = scan.job is not None and not scan.job.paused
+        done = scan.progress.done if busy and scan.progress else -1
+        if done < 0 or done != self._files_seen:
+            self._files_seen = done
+            self.refresh()
 
     def _adopt(self, snapshot: _Snapshot | None) -> None:
         if snapshot is not None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -7,12 +8,15 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox
 
+from audiosearch.progress import Job, Progress
 from audiosearch.ui import labelling
 from audiosearch.ui.library.shelves import Kind
 from audiosearch.ui.stages import EXTRACT
 from audiosearch.ui.widgets import dialogs
 from audiosearch.ui.widgets.row_list import RowList
+from audiosearch.workflows.indexing.index import index
 from tests.support.libraries import write_clips
+from tests.support.pulse import wait_until as wait_for
 from tests.support.windows import choose, click, click_row, drop, open_shelf, press, settle, wait, wait_until
 
 pytestmark = pytest.mark.usefixtures("no_learning")
@@ -193,6 +197,19 @@ def test_extraction_pauses_resumes_and_cancels(open_window, tmp_path):
     assert status.meters[EXTRACT].figures.text() == "stopped"
     press(window, "F5")
     assert len(listed(window)) == 600
+
+
+def test_a_running_scan_is_read_whenever_its_count_moves(context, sounds):
+    def scan(job):
+        job.report(Progress(EXTRACT, 0, 8))
+        time.sleep(2)  # past a look at the library
+        index(context.session, [sounds], Job())
+        job.report(Progress(EXTRACT, 4, 8))
+        wait_for(lambda: job.cancelled, 60)
+
+    context.stages.start(EXTRACT, scan)
+    wait_until(lambda: len(context.collection.files) == 4, 60)
+    assert context.stages.running(EXTRACT)
 
 
 def test_a_list_of_200_000_rows_touches_only_those_in_sight(qtbot, theme):

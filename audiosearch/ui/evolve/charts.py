@@ -21,7 +21,7 @@ class _ByIteration(Plot):
         self.setToolTip(tip)
         self.plotItem.showGrid(y=True, alpha=0.12)
         self.plotItem.getAxis("left").setStyle(maxTickLevel=1)
-        self.plotItem.getAxis("bottom").setStyle(maxTickLevel=1)
+        self.plotItem.getAxis("bottom").setStyle(maxTickLevel=0)
         self.curve = pg.PlotCurveItem()
         self.plotItem.addItem(self.curve)
 
