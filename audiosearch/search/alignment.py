@@ -4,7 +4,6 @@ import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE, FrameReader
 from audiosearch.arrays import Floats, Ints, unit_rows
-from audiosearch.features import phrase
 from audiosearch.features.bands import DECIBELS_PER_LEVEL
 from audiosearch.features.salience import background
 from audiosearch.features.sketches import TILE
@@ -42,7 +41,7 @@ def align(probe: Probe, match: Match, read: FrameReader) -> Alignment:
         heard = expected.max(axis=0) > 0
         query, target = _salience_rows(expected[:, heard]), _salience_rows(rise[:, heard])
     else:
-        band = probe.box or (phrase.BAND if match.view is View.PHRASE else probe.band)
+        band = probe.phrase_band if match.view is View.PHRASE else probe.band
         query, target = (weighted_phrase(np.array(mel), band).frames for mel in (own.mel, around.mel))
 
     pooling = -(-max(tail - head, end - start) // (step * _MOST_FRAMES))

@@ -10,7 +10,7 @@ import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, Corpus, FrameReader
 from audiosearch.arrays import Bools, Floats, Ints, best_first
-from audiosearch.features import columns, phrase
+from audiosearch.features import columns
 from audiosearch.features.segments import WHOLE
 from audiosearch.matches import Emphasis, Mode, View
 from audiosearch.progress import Job
@@ -35,7 +35,7 @@ _PHRASE_FRAMES, _EVENT_CELLS = 220_000, 12_000_000
 """How much each view aligns exactly. A library within these is searched exhaustively."""
 _HEAD_START = 0.15
 """Sketches are coarse, and the sound view helps to choose among the phrases that they favour."""
-_SPEECH_WEIGHTS = (-1, -0.5, 0.5), (0, 0.6, 0.95)
+_SPEECH_WEIGHTS = (-1, -0.6, 0.1), (0, 0.6, 0.95)
 """From the log odds of speech to the weight of the phrase view."""
 _NEAR, _NEAR_AMONG = 0.8, 1.35
 """Up to where the nearest sound is near: in usual spreads, and in distances among its own neighbours."""
@@ -156,8 +156,9 @@ class Engine:
         if probe.length > WHOLE or probe.box:
             return 0.0
         # One short word is easily misjudged; the sounds that it resembles are a second opinion.
-        own = reference.speech_odds(probe.descriptor[None])[0]
-        odds = 0.4 * own + 0.6 * reference.speech_odds(self.corpus.descriptors[neighbours]).mean()
+        resembled = self.corpus.descriptors[neighbours].astype(np.float32)
+        own = reference.speech_odds(np.where(probe.known_columns(), probe.descriptor, resembled.mean(axis=0)))
+        odds = 0.4 * own + 0.6 * reference.speech_odds(resembled).mean()
         return float(np.interp(odds, *_SPEECH_WEIGHTS))
 
     def _phrase_hits(self, request: Request, scope: Scope, sound_scores: Floats, weight: float) -> list[Hit]:
@@ -167,7 +168,7 @@ class Engine:
         examples = [mel, *(example.mel[:WHOLE] for example in request.right[:4])]
         head_starts = np.zeros(len(self.tiles.sounds), np.float32)
         np.maximum.at(head_starts, self.tiles.of_segments, sound_scores * np.float32(_HEAD_START))
-        hits = find_phrases(examples, probe.box or phrase.BAND, scope._replace(head_starts=head_starts))
+        hits = find_phrases(examples, probe.phrase_band, scope._replace(head_starts=head_starts))
         likeness = sound_scores[self.segments_of(hits)].tolist()
         return [
             hit._replace(score=weight * hit.score + (1 - weight) * score)

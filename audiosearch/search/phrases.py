@@ -28,7 +28,8 @@ def find_phrases(examples: Sequence[Ints], band: tuple[float, float], scope: Sco
     """Hits for the mel frames of each example, where the first of them points."""
     views = [weighted_phrase(mel, band) for mel in examples]
     queries = [view.cut(view.counted()) for view in views]
-    frames, weights = queries[0]
+    # The library's sketches were made over the whole band.
+    frames, weights = weighted_phrase(examples[0], phrase.BAND).cut(views[0].counted())
     signs, phases = project_phrase(frames), [slice(k, None, STRIDE) for k in range(min(STRIDE, len(frames)))]
     chosen = scope.shortlist(PHRASE, [Pattern.of_signs(signs[rows], weights[rows] > 0.2) for rows in phases])
     batches = scope.examine(chosen, len(frames) + phrase.CONTEXT, partial(_look, queries, band))

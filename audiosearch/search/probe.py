@@ -8,7 +8,7 @@ import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, Analysis, Frames
 from audiosearch.arrays import Bools, Floats, Ints
-from audiosearch.features import columns
+from audiosearch.features import columns, phrase
 from audiosearch.features.bands import HOP, MEL, RATE, relative_decibels
 from audiosearch.features.bandwidth import lower_limit
 from audiosearch.features.extract import extract_frames
@@ -63,6 +63,10 @@ class Probe:
             return self.box
         spectrum = (10 ** (relative_decibels(self.mel[:WHOLE]) / 10)).sum(axis=0)
         return lower_limit(spectrum, self.analysis.bandwidth), self.analysis.bandwidth
+
+    @property
+    def phrase_band(self) -> tuple[float, float]:
+        return self.box or (max(self.band[0], phrase.BAND[0]), phrase.BAND[1])
 
     def known_columns(self, library_bandwidth: float = np.inf) -> Bools:
         """The descriptor columns that the query's band shares with the library's."""

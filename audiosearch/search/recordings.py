@@ -54,14 +54,14 @@ class Proof(NamedTuple):
         chance = max(float(np.tanh(_CERTAINTY / np.sqrt(length + 1e-6))), _LEAST_PROOF)
         # Every stroke of one cymbal rings in the same places.
         lasting = float(np.sum((weights @ frames / weights.sum()) ** 2))
-        steadiness = float(np.interp(lasting, [0, 0.25, 0.5, 1], [0, 0.25, 0.85, 0.9]))
-        trust = min(length / _LONG_ENOUGH, 1) ** 2 * float(np.interp(lasting, [0.25, 0.4], [1, 0]))
+        steadiness = float(np.interp(lasting, [0, 0.33, 0.52, 1], [0, 0.18, 0.85, 0.9]))
+        trust = min(length / _LONG_ENOUGH, 1) ** 2 * float(np.interp(lasting, [0.33, 0.47], [1, 0]))
         return cls(chance + (1 - chance) * steadiness, length, trust)
 
     def scores(self, similarities: Floats, rival: float | None = None) -> Floats:
         """Standing far above a ``rival``, one of the best among other sounds, is evidence too."""
         lead = similarities - (_USUAL_RIVAL * self.needed if rival is None else rival)
-        strength = similarities / self.needed + self.trust * np.clip(2 * (lead - 0.1), -0.08, 0.15)
+        strength = similarities / self.needed + self.trust * np.clip(2 * (lead - 0.1), -0.05, 0.15)
         scores = calibrated(similarities, similar_from=0.85 * self.needed)
         if self.length >= _LONG_ENOUGH / 2:
             likely = (strength >= _LIKELY_STRENGTH) & (lead > _LIKELY_LEAD)

@@ -152,6 +152,13 @@ def test_another_instrument_on_the_same_note_is_not_the_same_recording(tmp_path)
     assert (Path(first.path).stem, first.kind is Kind.SAME) == ("0", False)
 
 
+def test_a_box_in_a_library_file_finds_its_own_place_first(session, sounds):
+    query = load_query(str(sounds / "field" / "take.wav"), 17.9, 18.4)
+    first, second = Searcher(session).search(query, SearchOptions(2, band=(5000, 9000))).matches
+    assert (first.kind, first.start) == (Kind.SAME, pytest.approx(18, abs=0.15))
+    assert (name(second), second.kind) == ("field/take", Kind.SIMILAR)
+
+
 def test_a_box_finds_the_call_above_the_traffic(session):
     mixed = take(0.5, [(0.1, 0.05 * chirp(6000, 8000)), (0.1, chirp(90, 50))], noise=0.002)
     for band, first_time in (((5000, 9000), 3), ((30, 200), 6)):

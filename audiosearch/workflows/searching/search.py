@@ -11,7 +11,7 @@ import numpy as np
 from audiosearch.analysis import FRAME_RATE, STRIDE, Corpus
 from audiosearch.arrays import Bools, Floats
 from audiosearch.errors import LibraryError
-from audiosearch.matches import Emphasis, Kind, Match, Mode
+from audiosearch.matches import Emphasis, Kind, Match, Mode, View
 from audiosearch.progress import Job
 from audiosearch.search.engine import Engine, Example, Request
 from audiosearch.search.hits import Hit
@@ -135,6 +135,10 @@ class Searcher:
         if query.path is not None and (place := collection.place(query.path)) is not None:
             # Among files with the same samples, the query's own comes first.
             own = collection.file_sounds[place]
+            if options.band and own >= 0 and allowed[own]:
+                # No view can prove a filtered query the same as its source, but its place is known.
+                start, end = (query.offset * FRAME_RATE + frame for frame in request.probe.span)
+                evidence.hits.append(Hit(int(own), start, end, 1.0, View.EVENT))
             evidence.hits.sort(key=lambda hit: hit.sound != own)
         lift = (
             None if descriptor is None else lift_of(self.session, collection, request, descriptor, evidence)
