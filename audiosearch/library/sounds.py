@@ -13,7 +13,7 @@ from xxhash import xxh3_64
 from xxhash import xxh3_64_digest as checksum
 
 from audiosearch.analysis import FINE_SIZE, MEL_BANDS, SKETCH_VIEWS, STRIDE, Analysis, Corpus, Frames
-from audiosearch.arrays import Floats, Ints
+from audiosearch.arrays import Ints
 from audiosearch.library.database import encode
 from audiosearch.library.errors import DamageError
 
@@ -78,11 +78,11 @@ def insert_sound(connection: sqlite3.Connection, digest: bytes, sound: Sound) ->
 def _insert_summary(connection: sqlite3.Connection, sound_id: int, analysis: Analysis) -> None:
     """Written in place: as a parameter it would be copied three times, and ten hours' is over 30 MB."""
     parts = [
-        _bytes_of(np.ascontiguousarray(array, dtype))
-        for array, dtype in (
-            (analysis.spans, np.int32),
-            (analysis.descriptors, np.float16),
-            (analysis.sketches, np.uint64),
+        _bytes_of(array)
+        for array in (
+            np.ascontiguousarray(analysis.spans, np.int32),
+            np.ascontiguousarray(analysis.descriptors, np.float16),
+            np.ascontiguousarray(analysis.sketches, np.uint64),
         )
     ]
     whole = xxh3_64()
@@ -232,5 +232,5 @@ def _fill(connection: sqlite3.Connection, facts: np.ndarray) -> Corpus:
     return corpus
 
 
-def _bytes_of(array: Floats | Ints) -> memoryview:
+def _bytes_of(array: np.ndarray) -> memoryview:
     return array.reshape(-1).view(np.uint8).data

@@ -7,11 +7,12 @@ a decibel, band by band and frame by frame, and those of another take do not.
 import numpy as np
 
 from audiosearch.analysis import FRAME_RATE, STRIDE
-from audiosearch.arrays import Ints
+from audiosearch.arrays import Bools, Floats, Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, MEL
 from audiosearch.features.segments import WHOLE
 from audiosearch.kernels import inner_kernel, kernel
 from audiosearch.matches import View
+from audiosearch.search import reference
 from audiosearch.search.hits import Hit
 from audiosearch.search.probe import Probe
 from audiosearch.search.tiles import Tiles
@@ -21,19 +22,19 @@ _COPY = 0.9
 _DEPTH = int(40 / DECIBELS_PER_LEVEL)
 _ONSET = int(12 / DECIBELS_PER_LEVEL)
 _LAGS = 2
+_ROUNDING = 0.002
 
 
 def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
     """A hit for each sound identical to the query, and for each of ``sounds`` that is a copy of it."""
     corpus, hits, own = tiles.corpus, [], probe.analysis
     twins = np.flatnonzero(corpus.durations == own.duration)
-    twins = twins[
-        (corpus.descriptors[corpus.segment_offsets[twins], :4] == own.descriptors[0, :4]).all(axis=1)
-    ]
+    twins = twins[_alike(corpus.descriptors[corpus.segment_offsets[twins], :8], own.descriptors[0, :8])]
     for sound in np.union1d(sounds, twins).tolist():
         rows = slice(*corpus.segment_offsets[sound : sound + 2])
         start, end = corpus.extents[sound].tolist()
-        if np.array_equal(corpus.descriptors[rows], own.descriptors):
+        stored = corpus.descriptors[rows]
+        if stored.shape == own.descriptors.shape and _alike(stored, own.descriptors).mean() > 0.9:
             hits.append(Hit(sound, start, end, 1.0, View.SOUND))
         elif probe.length <= WHOLE and abs(end - start - probe.length) <= probe.length / 2 + FRAME_RATE / 5:
             mel = tiles.read([(sound, start - STRIDE, end + STRIDE)])[0].mel
@@ -46,6 +47,12 @@ def find_copies(probe: Probe, tiles: Tiles, sounds: Ints) -> list[Hit]:
             if distance <= _COPY:
                 hits.append(Hit(sound, start, end, 0.995 - 0.01 * distance, View.SOUND))
     return hits
+
+
+def _alike(rows: Floats, others: Floats) -> Bools:
+    """Which descriptors differ by rounding alone, as they do between processors and thread counts."""
+    differences = np.abs(rows.astype(np.float32) - others) / reference.SCALE[: rows.shape[1]]
+    return np.asarray(differences.mean(axis=1) < _ROUNDING)
 
 
 @inner_kernel

@@ -133,8 +133,14 @@ def test_progress_counts_audio_files_and_estimates_the_time_left(session, audio,
     monkeypatch.setattr(index_pool, "_COMMIT_SECONDS", 0.001)
     write_clips(audio, *(f"{n}.wav" for n in range(30)))
     (audio / "readme.txt").write_text("clutter")
-    seen = []
-    index(session, [audio], Job(seen.append))
+    seen, reported, real = [], threading.Semaphore(0), analyse.analyse_file
+
+    def one_for_each_report(path, job):
+        reported.acquire()
+        return real(path, job)
+
+    monkeypatch.setattr(analyse, "analyse_file", one_for_each_report)
+    index(session, [audio], Job(lambda progress: (seen.append(progress), reported.release())))
     counted = [progress for progress in seen if progress.total]
     assert {progress.stage for progress in seen} == {"Extract"}
     assert [progress.done for progress in counted] == sorted(progress.done for progress in counted)

@@ -196,6 +196,8 @@ def verdict(session: Session, story: Story | None) -> Verdict:
     explanation = f"On held-out sounds, search’s mean average precision{beside} is {figures}."
     if not gain.clear:
         rival = "the classifier" if classifier else "similarity"
+        if gain.after > gain.before:
+            explanation += " So small a rise may be chance."
         return Verdict(False, f"Not in use: {rival} alone ranks these classes as well", explanation, gain)
     if ranker.serial == story.serial:
         return Verdict(True, "In use: the evolved features improve search", explanation, gain)
