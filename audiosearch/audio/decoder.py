@@ -29,5 +29,5 @@ class Decoder(Protocol):
 
 def block_frames(channels: int, count: int | None = None) -> int:
     """A block length that stays in the processor's cache, and is no more than the ``count`` wanted."""
-    frames = max(4096, 2**17 // channels)
+    frames = max(4096, 2**18 // channels)
     return frames if count is None else max(1, min(frames, count))

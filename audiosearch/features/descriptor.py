@@ -28,11 +28,9 @@ from audiosearch.features.columns import (
     TIME_SCALES,
     TONAL_LAGS,
 )
-from audiosearch.features.short_term import ENERGY, FIRST_MFCC, FUNDAMENTAL, HARMONIC_RATIO, MFCC_BASIS
+from audiosearch.features.short_term import FLOOR, FUNDAMENTAL, HARMONIC_RATIO, referenced
 from audiosearch.kernels import inner_kernel, kernel
 
-FLOOR = np.float32(-60)
-"""Decibels below the peak. What lies under it belongs to the codec or the recorder, not to the sound."""
 _LOUDNESS_EXPONENT = 0.4
 _MIDDLE_START, _MIDDLE_END = 6, 26
 
@@ -50,20 +48,11 @@ class Measurements(NamedTuple):
 
 def describe(measured: Measurements, first: int, end: int) -> Floats:
     """The descriptor of frames ``first`` to ``end``, which must hold some sound."""
-    levels, short_term = referenced(measured, first, end)
+    levels, short_term = referenced(measured.decibels[first:end], measured.short_term[first:end])
     fine = measured.fine_decibels[first // STRIDE : -(-end // STRIDE)]
     descriptor = np.zeros(len(NAMES), np.float32)
     _describe(measured.power[first:end], levels, short_term, fine, MEL.centres, descriptor)
     return descriptor
-
-
-def referenced(measured: Measurements, first: int, end: int) -> tuple[Floats, Floats]:
-    """The mel levels and all 23 short-term features of those frames, relative to their peak."""
-    decibels, short_term = measured.decibels[first:end], measured.short_term[first:end].copy()
-    levels = np.maximum(decibels - decibels.max(), FLOOR)
-    short_term[:, ENERGY] /= short_term[:, ENERGY].max() + 1e-30
-    short_term[:, FIRST_MFCC:HARMONIC_RATIO] = levels @ MFCC_BASIS
-    return levels, short_term
 
 
 @kernel

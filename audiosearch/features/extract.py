@@ -8,10 +8,10 @@ from audiosearch.analysis import FINE_SIZE, MEL_BANDS, Analysis, Frames
 from audiosearch.arrays import Floats, Ints
 from audiosearch.features.bands import DECIBELS_PER_LEVEL, FINE, HOP, MEL, RATE, TOP_LEVEL
 from audiosearch.features.bandwidth import upper_limit
-from audiosearch.features.descriptor import Measurements, referenced
+from audiosearch.features.descriptor import Measurements
 from audiosearch.features.fine import fine_cepstra, remove_lasting_part
 from audiosearch.features.segments import NO_POWER, Segmenter, join
-from audiosearch.features.short_term import ENERGY, ShortTermMeter
+from audiosearch.features.short_term import ENERGY, ShortTermMeter, referenced
 from audiosearch.features.sketches import sketch
 from audiosearch.features.spectra import PAGE_FRAMES, Page, paginate
 from audiosearch.kernels import kernel
@@ -56,7 +56,7 @@ def extract_frames(samples: Floats) -> Frames:
 def extract_short_term(blocks: Iterable[Floats], rate: int) -> Floats:
     """(frames, 23) short-term features, with the whole sound as one segment."""
     measured = join(list(_measure(blocks, rate)))
-    return referenced(measured, 0, len(measured.power))[1]
+    return referenced(measured.decibels, measured.short_term)[1]
 
 
 def _measure(blocks: Iterable[Floats], rate: int) -> Iterator[Measurements]:

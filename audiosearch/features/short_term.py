@@ -23,7 +23,10 @@ NAMES = (
     "fundamental frequency",
 )
 ENERGY, FIRST_MFCC, HARMONIC_RATIO, FUNDAMENTAL = 1, 8, 21, 22
-MFCC_BASIS = cosine_basis(MEL_BANDS, range(MFCC_COUNT))
+_MFCC_ROWS = cosine_basis(MEL_BANDS, range(MFCC_COUNT)).T.copy()
+
+FLOOR = np.float32(-60)
+"""Decibels below the peak. What lies under it belongs to the codec or the recorder, not to the sound."""
 
 _PARTS = 10
 """Both entropies are taken over this many equal parts of the frame or spectrum."""
@@ -53,7 +56,7 @@ class ShortTermMeter:
     def measure(self, page: Page, power: Floats) -> Floats:
         """(frames, 23) features with frequencies in kilohertz. The MFCCs are left at 0.
 
-        Energy and MFCCs depend on a reference level, which `features.descriptor` sets for each segment.
+        Energy and MFCCs depend on a reference level, which `referenced` sets for each segment.
         """
         features = np.zeros((page.frames, len(NAMES)), np.float32)
         _measure_waveform(page.samples[MARGIN - HOP :], features)
@@ -61,6 +64,36 @@ class ShortTermMeter:
         correlation = np.fft.irfft(power[:, : _PITCH_WINDOW // 2 + 1].astype(np.complex64))
         _measure_pitch(correlation, _LAG_GAINS, features)
         return features
+
+
+def referenced(decibels: Floats, measured: Floats) -> tuple[Floats, Floats]:
+    """A segment's mel levels and all 23 of its features, relative to its peak."""
+    levels, features = np.empty_like(decibels), np.empty_like(measured)
+    _refer(decibels, measured, _MFCC_ROWS, levels, features)
+    return levels, features
+
+
+@kernel
+def _refer(decibels: Floats, measured: Floats, basis: Floats, levels: Floats, features: Floats) -> None:
+    peaks, strongest = decibels[0].copy(), _TINY
+    for t in range(len(levels)):
+        strongest = max(strongest, measured[t, ENERGY])
+        for b in range(MEL_BANDS):
+            peaks[b] = max(peaks[b], decibels[t, b])
+    peak = peaks[0]
+    for b in range(MEL_BANDS):
+        peak = max(peak, peaks[b])
+    for t in range(len(levels)):
+        for b in range(MEL_BANDS):
+            levels[t, b] = max(decibels[t, b] - peak, FLOOR)
+        for k in range(measured.shape[1]):
+            features[t, k] = measured[t, k]
+        features[t, ENERGY] /= strongest
+        for order in range(MFCC_COUNT):
+            total = np.float32(0)
+            for b in range(MEL_BANDS):
+                total += levels[t, b] * basis[order, b]
+            features[t, FIRST_MFCC + order] = total
 
 
 @inner_kernel
