@@ -164,9 +164,9 @@ def test_content_decides_and_any_name_is_a_file(tmp_path, monkeypatch, suffix, n
 
 @pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="counts descriptors through /proc")
 def test_files_are_closed_at_once(tmp_path):
-    paths = [write(tmp_path / f"a.{suffix}", murmur(4)) for suffix in ("wav", "aiff", "flac", "mp3")]
+    paths = [write(tmp_path / f"a.{suffix}", murmur(8)) for suffix in ("wav", "aiff", "flac", "mp3")]
     (tmp_path / "joined.mp3").write_bytes(
-        Path(write(tmp_path / "a.mp3", murmur(4))).read_bytes() + b"junk" * 999
+        Path(write(tmp_path / "a.mp3", murmur(8))).read_bytes() + b"junk" * 999
     )
     paths.append(tmp_path / "joined.mp3")
     (tmp_path / "bad.mp3").write_text("words " * 500)
@@ -175,7 +175,7 @@ def test_files_are_closed_at_once(tmp_path):
         for path in paths:
             read_mono(path)
             with open_audio(path) as stream:
-                assert len(next(stream.blocks())) < 4 * RATE
+                assert len(next(stream.blocks())) < 8 * RATE
         with pytest.raises(UnreadableAudioError):
             read_mono(tmp_path / "bad.mp3")
         held = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]

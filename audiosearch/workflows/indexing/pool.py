@@ -26,6 +26,7 @@ _COMPRESSED_COST = 10
 """A compressed byte takes roughly this many times as long as an uncompressed one."""
 _FILE_COST = 100_000
 """Opening and describing a file takes about as long as this many uncompressed bytes."""
+_TINY_COST = 2 * _FILE_COST
 
 
 @dataclass
@@ -98,8 +99,12 @@ class _Result(NamedTuple):
 def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | None) -> Tally:
     """Commits several times a second, so a scan that is stopped in any way loses only its last moment."""
     workers = min(workers or worker_count(), len(tasks))
-    waiting = deque(schedule(tasks, workers))
-    clock = _Clock(sum(amount for _, amount in waiting))
+    planned = schedule(tasks, workers)
+    clock = _Clock(sum(amount for _, amount in planned))
+    # A tiny file is mostly Python, and threads that take turns at that are slower than one.
+    tiny = deque(pair for pair in planned if pair[1] < _TINY_COST)
+    others = deque(pair for pair in planned if pair[1] >= _TINY_COST)
+    shares = [(tiny, others), *[(others,)] * (workers - 1)]
     finished: queue.Queue[_Result] = queue.Queue(_QUEUED_PER_WORKER * workers)
     analysed = set(table.digests().values())
     worker_job, tally = _WorkerJob(job), Tally()
@@ -109,7 +114,7 @@ def read_all(table: FileTable, tasks: Sequence[Task], job: Job, workers: int | N
     _keep_freed_memory()
     with threadpool_limits(1):
         pool = ThreadPoolExecutor(workers, "index")
-        running = {pool.submit(_work, waiting, finished, analysed, worker_job) for _ in range(workers)}
+        running = {pool.submit(_work, share, finished, analysed, worker_job) for share in shares}
         try:
             while running:
                 started = time.monotonic()
@@ -134,15 +139,16 @@ def _keep_freed_memory() -> None:
 
 
 def _work(
-    waiting: deque[tuple[Task, int]], finished: queue.Queue[_Result], analysed: set[bytes], job: Job
+    queues: Sequence[deque[tuple[Task, int]]], finished: queue.Queue[_Result], analysed: set[bytes], job: Job
 ) -> None:
-    while True:
-        job.checkpoint()
-        try:
-            task, amount = waiting.popleft()
-        except IndexError:
-            return
-        _hand_in(_Result(task, amount, read_file(task, analysed, job)), finished, analysed, job)
+    for waiting in queues:
+        while True:
+            job.checkpoint()
+            try:
+                task, amount = waiting.popleft()
+            except IndexError:
+                break
+            _hand_in(_Result(task, amount, read_file(task, analysed, job)), finished, analysed, job)
 
 
 def _hand_in(result: _Result, finished: queue.Queue[_Result], analysed: set[bytes], job: Job) -> None:
