@@ -80,7 +80,10 @@ class MainWindow(QMainWindow):
     def _start(self) -> None:
         """Workers wait for the first paint, which they would slow."""
         self.context.start()
-        self.library.folders.start()
+        # A rescan would compete with the first reading of a large library, which the user is waiting for.
+        self.context.library_changed.connect(
+            self.library.folders.start, Qt.ConnectionType.SingleShotConnection
+        )
         self.status.set_standing("Getting ready to search…")
         QTimer.singleShot(_USUAL_START_MILLISECONDS, self, self._explain_wait)
         self.search.inquiry.warm_up()
