@@ -127,7 +127,8 @@ def try_window(program, demo, pulse):
             wait_until(lambda: abs(listener.samples).max() > 0.05, PATIENCE)
             report("recording searched, match heard", started)
             listener.wait(1)
-        assert most_like(listener.samples[:, 0], demo).parent.name == "bell"
+        heard = most_like(listener.samples[:, 0], demo)
+        assert heard.parent.name == "bell", heard
         assert (
             str(program.folder / "_internal" / "libportaudio")
             in Path(f"/proc/{process.pid}/maps").read_text()
@@ -143,7 +144,7 @@ def try_window(program, demo, pulse):
 
 def most_like(heard, demo):
     def likeness(file):
-        samples, rate = read_mono(file, 0.1, 0.3)
+        samples, rate = read_mono(file, 0, 0.5)
         return locate(soxr.resample(samples, rate, RATE), heard)[1] if len(samples) > rate // 10 else 0
 
     return max([Path(demo["query"]), *Path(demo["folder"]).glob("*/*.wav")], key=likeness)
