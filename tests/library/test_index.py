@@ -150,7 +150,7 @@ def test_progress_counts_audio_files_and_estimates_the_time_left(session, audio,
 
 def test_cancelling_inside_a_long_file_keeps_the_rest_and_resumes(session, audio, decoded, monkeypatch):
     write_clips(audio, "a.wav", "b.wav")
-    write_clips(audio, "endless.wav", seconds=2)
+    write_clips(audio, "endless.wav", seconds=20)  # Not tiny, so that it gets a thread of its own.
     add_folders(session, [audio])
     real = analyse.analyse_file
 
