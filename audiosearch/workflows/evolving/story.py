@@ -193,11 +193,11 @@ def verdict(session: Session, story: Story | None) -> Verdict:
             False, f"Not in use: the {changed} changed", "Evolve again to bring the features up to date."
         )
     figures = f"{100 * gain.after:.1f} with them and {100 * gain.before:.1f} without"
-    explanation = f"On held-out sounds, search’s mean average precision{beside} is {figures}."
+    explanation = f"Held-out precision{beside} is {figures}."
     if not gain.clear:
         rival = "the classifier" if classifier else "similarity"
         if gain.after > gain.before:
-            explanation += " So small a rise may be chance."
+            explanation += " The rise may be chance."
         return Verdict(False, f"Not in use: {rival} alone ranks these classes as well", explanation, gain)
     if ranker.serial == story.serial:
         return Verdict(True, "In use: the evolved features improve search", explanation, gain)
